@@ -1,0 +1,147 @@
+"""The folder in which a model travels from the trainer to the service."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel
+
+from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Floats, Frames
+from gaitid_model.errors import BundleError
+from gaitid_model.projection import Projection
+from gaitid_model.threshold import Strangers
+from gaitid_model.windows import WINDOW
+
+Device = Literal["cpu", "cuda"]
+
+FORMAT_VERSION = 1
+BUILT_IN = {name: Path(__file__).parent / "bundles" / name for name in ("base", "small")}
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+PROJECTION = "projection.safetensors"
+KNOWN_ANSWER = "known-answer.safetensors"
+GRAPHS: dict[Device, str] = {"cpu": "cpu.onnx", "cuda": "cuda.onnx"}
+# The largest relative error against PyTorch in fp32. The CUDA graph computes in fp16.
+TOLERANCE: dict[Device, float] = {"cpu": 1e-4, "cuda": 5e-3}
+
+
+class Architecture(BaseModel, frozen=True):
+    name: Literal["gaitasms"] = "gaitasms"
+    width: int
+
+
+class Preprocessing(BaseModel, frozen=True):
+    height: int = HEIGHT
+    width: int = WIDTH
+    fps: int = FPS
+    window: int = WINDOW
+
+
+class Calibration(BaseModel, frozen=True):
+    description: str
+    strangers: Strangers
+    projection_sequences: int
+    projection_dimensions: int
+
+
+class Manifest(BaseModel, frozen=True):
+    format_version: int = FORMAT_VERSION
+    model_id: str
+    architecture: Architecture
+    preprocessing: Preprocessing = Preprocessing()
+    pooling: Literal["window-mean"] = "window-mean"
+    distance: Literal["mean-part-euclidean"] = "mean-part-euclidean"
+    embedding_shape: tuple[int, int]
+    origin: str
+    terms: str
+    calibration: Calibration | None = None
+    checksums: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A manifest and the contents of its files."""
+
+    manifest: Manifest
+    files: Mapping[str, bytes]
+
+    @classmethod
+    def load(cls, source: str | Path) -> Self:
+        """Read and verify a built-in bundle, by name, or the one in a folder."""
+        folder = BUILT_IN.get(str(source), Path(source))
+        if not (folder / MANIFEST).is_file():
+            raise BundleError(
+                f"'{source}' is no bundle. Name {', '.join(BUILT_IN)} or a folder with {MANIFEST}."
+            )
+        try:
+            fields = dict(json.loads((folder / MANIFEST).read_bytes()))
+            if fields.get("format_version") != FORMAT_VERSION:
+                raise BundleError(
+                    f"The bundle in {folder} has format {fields.get('format_version')}, and this "
+                    f"release reads format {FORMAT_VERSION}. Upgrade gaitid."
+                )
+            manifest = Manifest.model_validate(fields)
+            names = [WEIGHTS, KNOWN_ANSWER, *GRAPHS.values()]
+            names += [PROJECTION] if manifest.calibration else []
+            files = {name: (folder / name).read_bytes() for name in names}
+        except (OSError, ValueError, TypeError) as error:
+            raise BundleError(f"Cannot read the bundle in {folder}: {error}") from error
+        for name, checksum in _checksums(files).items():
+            if manifest.checksums.get(name) != checksum:
+                raise BundleError(f"{folder / name} does not match its checksum. Copy it again.")
+        if manifest.preprocessing != Preprocessing():
+            raise BundleError(f"The bundle in {folder} needs preprocessing that gaitid lacks.")
+        return cls(manifest, files)
+
+    def save(self, folder: Path) -> None:
+        """Write a new folder, whole or not at all."""
+        check_free(folder)
+        manifest = self.manifest.model_copy(update={"checksums": _checksums(self.files)})
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            staged = Path(scratch, "bundle")
+            staged.mkdir()
+            for name, data in self.files.items():
+                (staged / name).write_bytes(data)
+            (staged / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+            staged.rename(folder)
+
+    @property
+    def calibration(self) -> Calibration:
+        if self.manifest.calibration is None:
+            raise BundleError("This bundle has no threshold yet. Run `gaitid calibrate` on it.")
+        return self.manifest.calibration
+
+    @cached_property
+    def projection(self) -> Projection:
+        return Projection.from_bytes(self.files[PROJECTION])
+
+    @property
+    def known_answer(self) -> tuple[Frames, Floats]:
+        """A generated window, and the embedding that PyTorch gave it."""
+        stored = safetensors.numpy.load(self.files[KNOWN_ANSWER])
+        window = np.unpackbits(stored["window"]).reshape(WINDOW, HEIGHT, WIDTH)
+        return window, stored["embedding"]
+
+
+def pack_known_answer(window: Frames, embedding: Floats) -> bytes:
+    return safetensors.numpy.save(
+        {"window": np.packbits(window), "embedding": np.ascontiguousarray(embedding)}
+    )
+
+
+def check_free(folder: Path) -> None:
+    """Refuse to write a bundle over anything."""
+    if folder.exists():
+        raise BundleError(f"{folder} already exists. Name a new folder.")
+
+
+def _checksums(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}

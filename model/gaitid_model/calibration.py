@@ -1,0 +1,62 @@
+"""Fit a bundle's threshold and search projection to labelled embeddings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gaitid_model.arrays import Floats
+from gaitid_model.bundle import PROJECTION, Bundle, Calibration
+from gaitid_model.distance import distance_matrix
+from gaitid_model.errors import CalibrationError
+from gaitid_model.projection import Projection
+from gaitid_model.threshold import Strangers
+
+DEFAULT_MARGIN = 0.03
+MIN_SUBJECTS = 10
+# The fit reaches down to one comparison in 1,000, so it needs at least that many.
+MIN_COMPARISONS = 1000
+
+
+def check_enough(subjects: Sequence[str]) -> None:
+    """Refuse a threshold from too few sequences, given the subject of each."""
+    people = len(set(subjects))
+    if people < MIN_SUBJECTS or len(subjects) * (people - 1) < MIN_COMPARISONS:
+        raise CalibrationError(
+            f"{len(subjects)} sequences of {people} subjects are too few for a threshold. It needs "
+            f"{MIN_SUBJECTS} subjects, and sequences × (subjects − 1) of {MIN_COMPARISONS} or more."
+        )
+
+
+def calibrate(
+    bundle: Bundle,
+    *,
+    threshold_embeddings: Floats,
+    threshold_subjects: Sequence[str],
+    projection_embeddings: Floats,
+    description: str,
+    margin: float = DEFAULT_MARGIN,
+) -> Bundle:
+    """A copy of `bundle` that can be served.
+
+    The threshold's subjects must be new to the network: it keeps those it trained on further
+    apart than strangers will be.
+    """
+    check_enough(threshold_subjects)
+    labels = np.unique(threshold_subjects, return_inverse=True)[1]
+    distances = distance_matrix(threshold_embeddings, threshold_embeddings)
+    between_subjects = distances[labels[:, None] != labels]
+    if not between_subjects.min() > 0.01 * between_subjects.mean():
+        raise CalibrationError(
+            "Two subjects have the same embedding. Is one sequence filed under both?"
+        )
+    projection = Projection.fit(projection_embeddings)
+    calibration = Calibration(
+        description=description,
+        strangers=Strangers.fit(distances, labels, margin),
+        projection_sequences=len(projection_embeddings),
+        projection_dimensions=projection.dimensions,
+    )
+    return Bundle(
+        bundle.manifest.model_copy(update={"calibration": calibration}),
+        {**bundle.files, PROJECTION: projection.to_bytes()},
+    )

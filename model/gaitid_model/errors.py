@@ -1,0 +1,21 @@
+"""Failures whose message tells the user what to do."""
+
+
+class ModelError(Exception):
+    """Base of this package's errors."""
+
+
+class BundleError(ModelError):
+    """A bundle is missing, damaged or of an unknown format."""
+
+
+class ExportError(ModelError):
+    """Weights could not be read, or their graphs disagree with PyTorch."""
+
+
+class CalibrationError(ModelError):
+    """The labelled sequences do not suffice for a threshold or a projection."""
+
+
+class TrainingError(ModelError):
+    """Training cannot start, or has diverged."""

@@ -1,0 +1,81 @@
+"""A small builder of ONNX graphs whose matrices stay in the bundle's weights file."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from gaitid_model.arrays import HEIGHT, WIDTH
+from gaitid_model.bundle import WEIGHTS
+from gaitid_model.session import BATCH, INPUT, OUTPUT
+from gaitid_model.windows import WINDOW
+
+OPSET, IR_VERSION = 17, 8
+
+
+class Graph:
+    """Values are names. ONNX Runtime computes all that depends only on weights once, at load."""
+
+    def __init__(self, weights: bytes) -> None:
+        self._nodes: list[NodeProto] = []
+        self._tensors: list[TensorProto] = []
+        self._data_start = 8 + int.from_bytes(weights[:8], "little")
+        self._header = json.loads(weights[8 : self._data_start])
+
+    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        output = f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, inputs, [output], output, **attributes))
+        return output
+
+    def constant(self, value: ArrayLike, dtype: DTypeLike = np.int64) -> str:
+        name = f"constant_{len(self._tensors)}"
+        self._tensors.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        return name
+
+    def weight(self, name: str) -> str:
+        """A matrix of the weights file, in fp32."""
+        entry = self._header[name]
+        start, end = entry["data_offsets"]
+        tensor = TensorProto(name=name, data_type=TensorProto.FLOAT16, dims=entry["shape"])
+        tensor.data_location = TensorProto.EXTERNAL
+        place = {"location": WEIGHTS, "offset": self._data_start + start, "length": end - start}
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self._tensors.append(tensor)
+        return self.cast(name, np.float32)
+
+    def cast(self, x: str, dtype: DTypeLike) -> str:
+        return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def reshape(self, x: str, *shape: int) -> str:
+        return self.op("Reshape", x, self.constant(shape))
+
+    def transpose(self, x: str, *axes: int) -> str:
+        return self.op("Transpose", x, perm=axes)
+
+    def pad(self, x: str, axis: int, rank: int, before: int, after: int) -> str:
+        pads = [0] * 2 * rank
+        pads[axis], pads[rank + axis] = before, after
+        return self.op("Pad", x, self.constant(pads))
+
+    def slice(self, x: str, axis: int, start: int, end: int) -> str:
+        return self.op("Slice", x, *(self.constant([value]) for value in (start, end, axis)))
+
+    def finish(self, result: str, embedding_shape: Sequence[int]) -> bytes:
+        graph = helper.make_graph(
+            [*self._nodes, helper.make_node("Identity", [result], [OUTPUT])],
+            "gaitid",
+            [
+                helper.make_tensor_value_info(
+                    INPUT, TensorProto.UINT8, [BATCH, WINDOW, HEIGHT, WIDTH]
+                )
+            ],
+            [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, [BATCH, *embedding_shape])],
+            self._tensors,
+        )
+        opsets = [helper.make_opsetid("", OPSET)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+        return bytes(model.SerializeToString())

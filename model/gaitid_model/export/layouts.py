@@ -1,0 +1,125 @@
+"""How each device wants the network's tensors laid out.
+
+A layout has two arrangements: *pictures*, one for each frame, for the spatial stages, and *tracks*,
+time against position, for the temporal ones. B is the batch, T the window, C the channels.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gaitid_model.arrays import HEIGHT, WIDTH, Floats
+from gaitid_model.export.graph import Graph
+from gaitid_model.windows import WINDOW
+
+Size = tuple[int, int]
+POOLED: Size = (HEIGHT // 2, WIDTH // 2)
+POSITIONS = 2 * POOLED[0] * POOLED[1]
+
+
+class Layout(Graph, ABC):
+    dtype: DTypeLike
+    channel_shape: tuple[int, ...]
+
+    @abstractmethod
+    def stem(self, windows: str, kernel: str) -> str:
+        """The input through a 3×3×3 convolution, as pictures."""
+
+    @abstractmethod
+    def conv3d(self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None) -> str:
+        """A 3×3×3 convolution of pictures."""
+
+    @abstractmethod
+    def to_tracks(self, x: str, channels: int) -> str:
+        """Pictures with two branches of `channels` each, as tracks of both branches' positions."""
+
+    @abstractmethod
+    def to_parts(self, x: str, channels: int) -> str:
+        """Tracks of one time step as `[B, 64, 22, C]`."""
+
+    def spatial_op(self, kind: str, x: str, *inputs: str, rank: int = 4, **attributes: Any) -> str:
+        """An operator that ONNX defines with the channels first."""
+        return self.op(kind, x, *inputs, **attributes)
+
+    def conv(self, x: str, kernel: str, bias: Floats | None, **attributes: Any) -> str:
+        biases = [] if bias is None else [self.constant(bias, self.dtype)]
+        return self.spatial_op("Conv", x, self.cast(kernel, self.dtype), *biases, **attributes)
+
+    def max_pool(self, x: str, size: Size) -> str:
+        return self.spatial_op("MaxPool", x, kernel_shape=size, strides=size)
+
+    def affine(self, x: str, scale: Floats | None = None, shift: Floats | None = None) -> str:
+        """Scale and shift each channel. Each costs a pass over memory, so skip the idle ones."""
+        for kind, values, idle in (("Mul", scale, 1), ("Add", shift, 0)):
+            if values is not None and (values != idle).any():
+                x = self.op(kind, x, self.constant(values.reshape(self.channel_shape), self.dtype))
+        return x
+
+    def neighbours(self, x: str, axis: int) -> str:
+        """Join each frame of a 5-D `[B, T, ...]` with the one before and the one after."""
+        padded = self.pad(x, 1, 5, 1, 1)
+        shifted = [self.slice(padded, 1, start, start + WINDOW) for start in range(3)]
+        return self.op("Concat", *shifted, axis=axis)
+
+
+class StackedFrames(Layout):
+    """For the CPU, whose fast kernels are 2-D: fp32, with neighbouring frames as channels.
+
+    Pictures are `[B·T, C, H, W]`; tracks are `[B·64, C, T, 22]`, so that each fits the cache.
+    """
+
+    dtype = np.float32
+    channel_shape = (-1, 1, 1)
+
+    def stem(self, windows: str, kernel: str) -> str:
+        return self.conv3d(self.cast(windows, self.dtype), 1, (HEIGHT, WIDTH), kernel, None)
+
+    def conv3d(self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None) -> str:
+        stacked = self.neighbours(self.reshape(x, -1, WINDOW, channels, *size), axis=2)
+        flat = self.reshape(self.transpose(kernel, 0, 2, 1, 3, 4), -1, 3 * channels, 3, 3)
+        return self.conv(self.reshape(stacked, -1, 3 * channels, *size), flat, bias, pads=[1] * 4)
+
+    def to_tracks(self, x: str, channels: int) -> str:
+        x = self.transpose(self.reshape(x, -1, WINDOW, 2, channels, *POOLED), 0, 2, 4, 3, 1, 5)
+        return self.reshape(x, -1, channels, WINDOW, POOLED[1])
+
+    def to_parts(self, x: str, channels: int) -> str:
+        return self.transpose(self.reshape(x, -1, HEIGHT, channels, POOLED[1]), 0, 1, 3, 2)
+
+
+class ChannelsLast(Layout):
+    """For CUDA's tensor cores: fp16, channels last, true 3-D convolutions.
+
+    Pictures are `[B·T, H, W, C]`; tracks are `[B, T, positions, C]`. Nothing moves between them.
+    """
+
+    dtype = np.float16
+    channel_shape = (-1,)
+
+    def spatial_op(self, kind: str, x: str, *inputs: str, rank: int = 4, **attributes: Any) -> str:
+        # With `prefer_nhwc`, ONNX Runtime adds the opposite transposes and all four cancel.
+        x = self.op(
+            kind, self.transpose(x, 0, rank - 1, *range(1, rank - 1)), *inputs, **attributes
+        )
+        return self.transpose(x, 0, *range(2, rank), 1)
+
+    def stem(self, windows: str, kernel: str) -> str:
+        # Tensor cores take channels in eights: three frames and five of zeros.
+        x = self.reshape(self.cast(windows, self.dtype), -1, WINDOW, HEIGHT, WIDTH, 1)
+        x = self.pad(self.reshape(self.neighbours(x, axis=4), -1, HEIGHT, WIDTH, 3), 3, 4, 0, 5)
+        flat = self.pad(self.reshape(kernel, -1, 3, 3, 3), 1, 4, 0, 5)
+        return self.conv(x, flat, None, pads=[1] * 4)
+
+    def conv3d(self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None) -> str:
+        x = self.reshape(x, -1, WINDOW, *size, channels)
+        x = self.conv(x, kernel, bias, rank=5, pads=[1] * 6)
+        return self.reshape(self.op("Flatten", x, axis=2), 0, *size, -1)
+
+    def to_tracks(self, x: str, channels: int) -> str:
+        return self.reshape(x, -1, WINDOW, POSITIONS, channels)
+
+    def to_parts(self, x: str, channels: int) -> str:
+        x = self.transpose(self.reshape(x, -1, *POOLED, 2, channels), 0, 3, 1, 2, 4)
+        return self.reshape(x, -1, HEIGHT, POOLED[1], channels)

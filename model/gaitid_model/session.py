@@ -1,0 +1,42 @@
+"""A bundle's graph in ONNX Runtime, at one fixed batch size."""
+
+import numpy as np
+import onnxruntime
+
+from gaitid_model.arrays import Floats, Frames
+from gaitid_model.bundle import GRAPHS, WEIGHTS, Bundle, Device
+
+INPUT, OUTPUT, BATCH = "windows", "embeddings", "batch"
+CUDA_PROVIDER = "CUDAExecutionProvider"
+# TF32 would round the head, which is meant to be fp32.
+CUDA_OPTIONS = {"prefer_nhwc": "1", "fuse_conv_bias": "1", "use_tf32": "0"}
+
+
+class Session:
+    """ONNX Runtime plans every convolution again when a shape changes, so none may."""
+
+    def __init__(self, bundle: Bundle, graph: Device, batch: int, *, on_cuda: bool = False) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.add_free_dimension_override_by_name(BATCH, batch)
+        # Idle threads must not spin on the cores that decode the next upload.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._weights = np.frombuffer(bundle.files[WEIGHTS], np.uint8)
+        options.add_external_initializers_from_files_in_memory(
+            [WEIGHTS], [self._weights], [len(self._weights)]
+        )
+        providers = [(CUDA_PROVIDER, CUDA_OPTIONS)] if on_cuda else ["CPUExecutionProvider"]
+        self._session = onnxruntime.InferenceSession(
+            bundle.files[GRAPHS[graph]], options, providers
+        )
+        self._session.disable_fallback()
+
+    @property
+    def on_cuda(self) -> bool:
+        """ONNX Runtime takes the CPU without a word where CUDA does not load."""
+        return bool(self._session.get_providers()[0] == CUDA_PROVIDER)
+
+    def __call__(self, windows: Frames) -> Floats:
+        """`[batch, 48, 64, 44]` to `[batch, parts, channels]`."""
+        embeddings: Floats = self._session.run([OUTPUT], {INPUT: windows})[0]
+        return embeddings
