@@ -1,0 +1,1 @@
+"""A REST service that identifies people by their walk."""

@@ -1,0 +1,3 @@
+from gaitid.cli import main
+
+main()

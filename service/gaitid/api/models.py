@@ -1,0 +1,142 @@
+"""The fields of requests and the bodies of answers."""
+
+import json
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Json, WithJsonSchema
+
+from gaitid.gallery.search import DEFAULT_GALLERY
+from gaitid.ingest.sequence import Quality
+from gaitid_model.arrays import FPS
+from gaitid_model.bundle import Device
+
+MAX_FIELD_BYTES = 16384
+
+
+def _visible(text: str) -> str:
+    if text.isspace() or any(c < " " or "\x7f" <= c <= "\x9f" for c in text):
+        raise ValueError("must not be blank or hold control characters")
+    return text
+
+
+def _storable(metadata: dict[str, Any]) -> dict[str, Any]:
+    json.dumps(metadata, allow_nan=False)
+    return metadata
+
+
+Text = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_visible)]
+Metadata = Annotated[
+    Json[dict[str, Any]], AfterValidator(_storable), WithJsonSchema({"type": "string"})
+]
+
+
+class SequenceFields(BaseModel):
+    gallery: Text = Field(DEFAULT_GALLERY, description="A gallery's first enrolment creates it.")
+    fps: float = Field(FPS, ge=5, le=240, description="The rate at which the frames were taken.")
+
+
+class EnrollFields(SequenceFields):
+    subject_id: Text = Field(description="Your id for the person.", examples=["walker-1"])
+    name: Text | None = Field(
+        None, description="Replaces the subject's name.", examples=["Walker 1"]
+    )
+    metadata: Metadata | None = Field(
+        None, description="A JSON object; replaces the subject's.", examples=['{"site": "north"}']
+    )
+
+
+class IdentifyFields(SequenceFields):
+    top_k: int = Field(5, ge=1, le=100, description="How many candidates to return.")
+
+
+def _example(**fields: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
+_MODEL = "gaitasms-0123456789ab"
+_TEMPLATE = "5f0c7f0e-3a52-4c5b-9d43-0b1e6f7a8c21"
+_QUALITY = {
+    "frames_received": 80,
+    "frames_used": 78,
+    "frames_dropped": {"blank": 2},
+    "warnings": [],
+}
+
+
+class Enrolment(BaseModel):
+    model_config = _example(
+        subject_id="walker-1", template_id=_TEMPLATE, model=_MODEL, quality=_QUALITY
+    )
+
+    subject_id: str
+    template_id: UUID
+    model: str
+    quality: Quality
+
+
+class Candidate(BaseModel):
+    subject_id: str
+    template_id: UUID = Field(description="The subject's nearest template.")
+    distance: float
+    name: str | None
+    metadata: dict[str, Any]
+
+
+class Identification(BaseModel):
+    model_config = _example(
+        decision="match",
+        subject_id="walker-1",
+        candidates=[
+            {
+                "subject_id": "walker-1",
+                "template_id": _TEMPLATE,
+                "distance": 3.1,
+                "name": "Synthetic walker 1",
+                "metadata": {"site": "north"},
+            }
+        ],
+        threshold=5.2,
+        model=_MODEL,
+        quality=_QUALITY,
+    )
+
+    decision: Literal["match", "unknown"]
+    subject_id: str | None = Field(description="Null unless the decision is `match`.")
+    candidates: list[Candidate] = Field(
+        description="Distinct subjects, nearest first, whatever the decision."
+    )
+    threshold: float = Field(description="The largest distance that is a match in this gallery.")
+    model: str
+    quality: Quality
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Readiness(BaseModel):
+    model_config = _example(status="ready", device="cuda", index_device="cuda", model=_MODEL)
+
+    status: Literal["ready"]
+    device: Device = Field(description="Where the model runs.")
+    index_device: Device = Field(description="Where FAISS searches.")
+    model: str
+
+
+class ProblemDocument(BaseModel):
+    """An error, after RFC 9457."""
+
+    model_config = _example(
+        type="about:blank",
+        title="Unprocessable Entity",
+        status=422,
+        code="no_motion",
+        detail="Every frame shows the same pose. Send a person walking.",
+    )
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str = Field(description="Stable, for programs.")
+    detail: str = Field(description="The cause and what to do, for people.")

@@ -1,0 +1,75 @@
+"""Embed labelled sequences as the service would, and calibrate a bundle on them."""
+
+import random
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from gaitid.errors import Problem, SetupError, Unavailable
+from gaitid.inference.worker import Worker
+from gaitid.ingest.dataset import Entry, find_sequences
+from gaitid.ingest.limits import MAX_FRAMES
+from gaitid.settings import DeviceChoice
+from gaitid_model import calibration
+from gaitid_model.arrays import Floats
+from gaitid_model.bundle import Bundle
+
+READERS = 4
+
+
+def calibrate_on_folder(
+    bundle: Bundle,
+    data: Path,
+    *,
+    subjects: str | None,
+    projection_subjects: str | None,
+    max_sequences: int,
+    device: DeviceChoice,
+) -> Bundle:
+    def sample(selection: str | None) -> list[Entry]:
+        entries = find_sequences(data, selection)
+        return random.Random(0).sample(entries, min(max_sequences, len(entries)))
+
+    for_threshold = sample(subjects)
+    for_projection = sample(projection_subjects) if projection_subjects else None
+    calibration.check_enough([entry.subject for entry in for_threshold])
+    with closing(Worker(bundle, device, capacity=READERS * MAX_FRAMES)) as worker:
+        worker.check_known_answer()
+        labels, embeddings = _embed(worker, for_threshold, "Threshold")
+        others = _embed(worker, for_projection, "Projection")[1] if for_projection else embeddings
+    return calibration.calibrate(
+        bundle,
+        threshold_embeddings=embeddings,
+        threshold_subjects=labels,
+        projection_embeddings=others,
+        description=(
+            f"{data.resolve().name}: threshold on subjects {subjects or 'all'}, "
+            f"projection on {projection_subjects or 'the same'}"
+        ),
+    )
+
+
+def _embed(worker: Worker, entries: Sequence[Entry], title: str) -> tuple[list[str], Floats]:
+    """The subjects and embeddings of the sequences that the service would accept."""
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+
+    def embed(entry: Entry) -> tuple[str, Floats] | None:
+        try:
+            return entry.subject, worker.embed(entry.read().frames).result()
+        except Unavailable:
+            raise
+        except Problem as problem:
+            console.print(f"Skipped {entry.location}: {problem.detail}")
+            return None
+
+    with ThreadPoolExecutor(READERS) as readers:
+        results = track(readers.map(embed, entries), title, len(entries), console=console)
+        embedded = [result for result in results if result]
+    if not embedded:
+        raise SetupError("None of the sequences is usable.")
+    return [subject for subject, _ in embedded], np.stack([vector for _, vector in embedded])

@@ -1,0 +1,65 @@
+"""Every failure that a user is told about. Each class is tied to an HTTP status."""
+
+from typing import ClassVar
+
+
+class SetupError(Exception):
+    """The service or a command cannot run as it is configured."""
+
+
+class Problem(Exception):
+    """A refused request. `code` is stable; `detail` names the cause and what to do."""
+
+    status: ClassVar[int]
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.code, self.detail = code, detail
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {}
+
+
+class BadRequest(Problem):
+    status = 400
+
+
+class Unauthorised(Problem):
+    status = 401
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"WWW-Authenticate": "Bearer"}
+
+
+class NotFound(Problem):
+    status = 404
+
+
+class TooSlow(Problem):
+    status = 408
+
+
+class TooLarge(Problem):
+    status = 413
+
+
+class Unsupported(Problem):
+    status = 415
+
+
+class Unusable(Problem):
+    status = 422
+
+
+class Unavailable(Problem):
+    status = 503
+
+    def __init__(self, code: str, detail: str, retry_after: int = 1) -> None:
+        super().__init__(code, detail)
+        self.retry_after = retry_after
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": str(self.retry_after)}

@@ -1,0 +1,1 @@
+"""Who is enrolled. SQL is the truth; the FAISS index is a cache of it."""

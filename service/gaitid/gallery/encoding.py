@@ -1,0 +1,27 @@
+"""Frames and vectors as the bytes that the database holds. Stored galleries depend on these."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from gaitid_model.arrays import HEIGHT, WIDTH, Floats, Frames
+
+
+def pack_frames(frames: Frames) -> bytes:
+    """One bit a pixel, a column at a time, which compresses better than rows."""
+    return zlib.compress(np.packbits(frames.swapaxes(1, 2)).tobytes())
+
+
+def unpack_frames(data: bytes) -> Frames:
+    bits = np.unpackbits(np.frombuffer(zlib.decompress(data), np.uint8))
+    return bits.reshape(-1, WIDTH, HEIGHT).swapaxes(1, 2)
+
+
+def pack_vector(vector: Floats) -> bytes:
+    return vector.astype("<f2").tobytes()
+
+
+def unpack_vectors(rows: Sequence[bytes]) -> Floats:
+    """`[rows, numbers]`."""
+    return np.frombuffer(b"".join(rows), "<f2").astype(np.float32).reshape(len(rows), -1)

@@ -1,0 +1,1 @@
+"""From normalised frames to an embedding."""

@@ -1,0 +1,1 @@
+"""From uploaded bytes to normalised frames: `files`, then `pictures`, then `sequence`."""

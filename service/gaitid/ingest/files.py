@@ -1,0 +1,98 @@
+"""The files of one sequence: unpacked, rid of side files, and in the order of their frames."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+from natsort import natsort_keygen, ns
+
+from gaitid.errors import TooLarge, Unsupported, Unusable
+from gaitid.ingest.limits import MAX_FILES, MAX_UNPACKED_BYTES, check_frame_count
+
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+ZIP_ENTRY_MAGIC = b"PK\x01\x02"
+SIDE_SUFFIXES = {".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".xml", ".yaml", ".yml"}
+
+natural_order = natsort_keygen(alg=ns.IGNORECASE)
+
+
+class File(NamedTuple):
+    name: str
+    data: bytes
+
+    @property
+    def path(self) -> PureWindowsPath:
+        return _path(self.name)
+
+
+def frame_files(files: Sequence[File]) -> list[File]:
+    files = _without_side_files(files)
+    if any(file.data.startswith(ZIP_MAGIC) for file in files):
+        if len(files) > 1:
+            raise several_sequences(f"an archive is one of {len(files)} files")
+        files = _without_side_files(_unzip(files[0]))
+    if not any(file.data for file in files):
+        raise Unusable("empty_sequence", "The sequence is empty. Send frames, a zip or an .npy.")
+    check_frame_count(len(files))
+    folders = sorted({file.path.parent.as_posix() for file in files})
+    if len(folders) > 1:
+        raise several_sequences(f"there are frames in {folders[0]!r} and in {folders[1]!r}")
+    # Clients that give every part the same name rely on the order of the parts.
+    if 1 < len({file.name for file in files}) < len(files):
+        raise several_sequences("some frames have the same file name")
+    return sorted(files, key=lambda file: natural_order(file.path.stem))
+
+
+def is_side_file(name: str) -> bool:
+    """What operating systems and tools leave beside the frames."""
+    path = _path(name)
+    hidden = any(part.startswith(".") and part != ".." for part in path.parts)
+    return hidden or "__MACOSX" in path.parts or path.suffix.lower() in SIDE_SUFFIXES
+
+
+def several_sequences(evidence: str) -> Unusable:
+    return Unusable(
+        "several_sequences", f"This looks like several walks: {evidence}. Send one a request."
+    )
+
+
+def _path(name: str) -> PureWindowsPath:
+    # This class splits at both kinds of slash. Names are never opened.
+    return PureWindowsPath(name)
+
+
+def _without_side_files(files: Sequence[File]) -> list[File]:
+    """A lone file is judged by its content, whatever its name."""
+    return [file for file in files if len(files) == 1 or not is_side_file(file.name)]
+
+
+def _unzip(file: File) -> list[File]:
+    if file.data.count(ZIP_ENTRY_MAGIC) > MAX_FILES:
+        raise TooLarge("too_many_frames", f"{file.name!r} holds over {MAX_FILES} files.")
+    try:
+        with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
+            members = [m for m in archive.infolist() if not m.filename.endswith(("/", "\\"))]
+            _check_members(file.name, members)
+            # Reading a stated length keeps a member that lies about its size from unpacking more.
+            return [File(m.filename, archive.open(m).read(m.file_size)) for m in members]
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
+        raise Unusable(
+            "corrupt_file", f"{file.name!r} is a damaged or incomplete zip. Pack it again."
+        ) from error
+
+
+def _check_members(name: str, members: list[zipfile.ZipInfo]) -> None:
+    if any(member.flag_bits & 1 for member in members):
+        raise Unusable("encrypted_archive", f"{name!r} is encrypted. Pack it without a password.")
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise Unsupported(
+            "unsupported_format", f"{name!r} uses an unusual compression. Pack it with Deflate."
+        )
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise TooLarge(
+            "unpacked_too_large",
+            f"{name!r} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Save the frames as PNG.",
+        )

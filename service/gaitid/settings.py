@@ -1,0 +1,44 @@
+"""Every setting of the service. Each is also a `GAITID_*` environment variable."""
+
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+DeviceChoice = Literal["auto", "cuda", "cpu"]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="GAITID_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=1, le=65535)
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("gaitid", False))
+    """Holds the generated key, and the database unless `database_url` is set."""
+    model: str = "base"
+    device: DeviceChoice = "auto"
+    database_url: SecretStr | None = None
+    api_key: SecretStr | None = None
+    """When set, this is the only key that is accepted."""
+    false_match_rate: float = Field(0.01, ge=1e-6, le=0.5)
+    """The share of strangers' searches that may match. Lower, and more people go unrecognised."""
+    queue_windows: int | None = Field(None, ge=1)
+    """Windows that may wait for the model. More means fewer 503s and longer waits."""
+    max_body_mb: int = Field(256, ge=1)
+    max_requests: int = Field(128, ge=1)
+    """Uploads in progress at once. Together they may hold four times `max_body_mb`."""
+    upload_seconds: float = Field(120, gt=0)
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not all("!" <= character <= "~" for character in key.get_secret_value()):
+            raise ValueError("must be printable ASCII without spaces")
+        return key
