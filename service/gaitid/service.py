@@ -33,7 +33,7 @@ class Service:
         self.worker = Worker(bundle, settings.device, settings.queue_windows, on_fault)
         self.faiss = Faiss(self.worker.device)
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        url = settings.database_url and settings.database_url.get_secret_value()
+        url = settings.database_url.get_secret_value() if settings.database_url else None
         self._database = Database(url, settings.data_dir)
         self.keys = Keys(settings, self._database)
         self._store = Store(self._database, bundle)

@@ -15,8 +15,8 @@ EDGE_LEVEL = 0.7
 
 def edge_mask(x: Tensor) -> Tensor:
     """1 where a feature stands out from its neighbours in time; the shape of `x`."""
-    window = {"kernel_size": (3, 1, 1), "stride": 1, "padding": (1, 0, 0)}
-    contrast = nn.MaxPool3d(**window)(x) - nn.AvgPool3d(**window)(x)
+    span, stride, pad = (3, 1, 1), 1, (1, 0, 0)
+    contrast = nn.MaxPool3d(span, stride, pad)(x) - nn.AvgPool3d(span, stride, pad)(x)
     return (torch.sigmoid(contrast) > EDGE_LEVEL).to(x.dtype)
 
 
@@ -95,19 +95,20 @@ class GaitASMS(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """`[B, T, 64, 44]` of 0 and 1 to `[B, 64, 8w]`."""
-        return self.head(self.temporal(self.spatial(frames)), self.part_fc)
+        return self.head(self.temporal(self.spatial(self.stem(frames[:, None]))), self.part_fc)
 
-    def spatial(self, frames: Tensor) -> Tensor:
-        """`[B, T, 64, 44]` to `[B, 4w, T, 64, 22]`."""
-        x = self.asre1(functional.leaky_relu(self.stem(frames[:, None]), LEAK))
-        pooled = functional.max_pool2d(x.flatten(2, 3), 2).unflatten(2, (frames.shape[1], -1))
+    def spatial(self, x: Tensor) -> Tensor:
+        """The stem's `[B, w, T, 64, 44]` to `[B, 4w, T, 64, 22]`."""
+        x = self.asre1(functional.leaky_relu(x, LEAK))
+        pooled = functional.max_pool2d(x.flatten(2, 3), 2).unflatten(2, (x.shape[2], -1))
         features: Tensor = self.asre2(pooled)
         return features
 
     def temporal(self, x: Tensor) -> Tensor:
         """`[B, 4w, T, parts, 22]` to each position's maximum over time, `[B, 8w, parts, 22]`."""
-        peaks: Tensor = self.dcb2(self.dcb1(x.flatten(3))).max(dim=2).values
-        return peaks.unflatten(2, x.shape[3:])
+        tracks = self.dcb2(self.dcb1(x.flatten(3)))
+        peaks: Tensor = tracks.max(dim=2).values.unflatten(2, x.shape[3:])
+        return peaks
 
     def head(self, x: Tensor, part_fc: Tensor) -> Tensor:
         """`[B, 8w, parts, 22]` and those parts' matrices to `[B, parts, 8w]`."""

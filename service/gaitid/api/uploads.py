@@ -79,7 +79,9 @@ def _validate(model: type[Fields], values: Iterable[tuple[str, bytes]]) -> Field
         return model.model_validate(texts)
     except ValidationError as error:
         first = error.errors()[0]
-        reason = "is missing" if first["type"] == "missing" else f"is invalid: {first['msg']}"
+        reason = f"is invalid: {first['msg']}"
+        if first["type"] == "missing":
+            reason = "is missing. It belongs in the multipart form, or in the query"
         raise _invalid(str(first["loc"][0]), reason) from None
 
 

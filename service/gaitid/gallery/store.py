@@ -126,7 +126,7 @@ class Store:
     def owners(self, wanted: Collection[int]) -> dict[int, tuple[uuid.UUID, Subject]]:
         """Each template's public id and its subject."""
         query = (
-            select(templates.c["id", "template_id"], subjects.c["subject_id", "name", "metadata"])
+            select(*templates.c["id", "template_id"], *subjects.c["subject_id", "name", "metadata"])
             .join(subjects)
             .where(templates.c.id.in_(wanted))
         )

@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 
 def open_sessions(bundle: Bundle, choice: DeviceChoice) -> tuple[Device, dict[int, Session]]:
     """The device in use, and a session for each batch size."""
-    has_gpu = choice != "cpu" and _has_gpu()
-    if choice == "cuda" and not has_gpu:
+    try_gpu = choice != "cpu" and has_gpu()
+    if choice == "cuda" and not try_gpu:
         raise SetupError("CUDA was asked for, but the NVIDIA driver is missing or sees no GPU.")
-    if has_gpu:
+    if try_gpu:
         try:
             return "cuda", _cuda_sessions(bundle)
         except SetupError as error:
@@ -48,7 +48,7 @@ def _cuda_sessions(bundle: Bundle) -> dict[int, Session]:
     return sessions
 
 
-def _has_gpu() -> bool:
+def has_gpu() -> bool:
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

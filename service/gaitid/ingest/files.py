@@ -1,11 +1,13 @@
 """The files of one sequence: unpacked, rid of side files, and in the order of their frames."""
 
 import io
+import os
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PureWindowsPath
-from typing import NamedTuple
 
 from natsort import natsort_keygen, ns
 
@@ -14,18 +16,20 @@ from gaitid.ingest.limits import MAX_FILES, MAX_UNPACKED_BYTES, check_frame_coun
 
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 ZIP_ENTRY_MAGIC = b"PK\x01\x02"
-SIDE_SUFFIXES = {".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".xml", ".yaml", ".yml"}
+SIDE_SUFFIXES = (".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".xml", ".yaml", ".yml")
 
 natural_order = natsort_keygen(alg=ns.IGNORECASE)
 
 
-class File(NamedTuple):
+@dataclass(frozen=True)
+class File:
     name: str
     data: bytes
 
-    @property
+    @cached_property
     def path(self) -> PureWindowsPath:
-        return _path(self.name)
+        # This class splits at both kinds of slash. Names are never opened.
+        return PureWindowsPath(self.name)
 
 
 def frame_files(files: Sequence[File]) -> list[File]:
@@ -46,11 +50,10 @@ def frame_files(files: Sequence[File]) -> list[File]:
     return sorted(files, key=lambda file: natural_order(file.path.stem))
 
 
-def is_side_file(name: str) -> bool:
-    """What operating systems and tools leave beside the frames."""
-    path = _path(name)
-    hidden = any(part.startswith(".") and part != ".." for part in path.parts)
-    return hidden or "__MACOSX" in path.parts or path.suffix.lower() in SIDE_SUFFIXES
+def is_side_file(*parts: str) -> bool:
+    """Whether a path is what operating systems and tools leave beside the frames."""
+    hidden = any(part.startswith(".") or part == "__MACOSX" for part in parts)
+    return hidden or (bool(parts) and parts[-1].lower().endswith(SIDE_SUFFIXES))
 
 
 def several_sequences(evidence: str) -> Unusable:
@@ -59,14 +62,10 @@ def several_sequences(evidence: str) -> Unusable:
     )
 
 
-def _path(name: str) -> PureWindowsPath:
-    # This class splits at both kinds of slash. Names are never opened.
-    return PureWindowsPath(name)
-
-
 def _without_side_files(files: Sequence[File]) -> list[File]:
-    """A lone file is judged by its content, whatever its name."""
-    return [file for file in files if len(files) == 1 or not is_side_file(file.name)]
+    """A folder that wraps them all, or a lone file, may have any name."""
+    shared = len(os.path.commonprefix([file.path.parts for file in files]))
+    return [file for file in files if not is_side_file(*file.path.parts[shared:])]
 
 
 def _unzip(file: File) -> list[File]:

@@ -1,0 +1,1 @@
+"""The measurements behind the docs. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,109 @@
+"""A real `gaitid serve` in a process of its own, and uploads for it. The tests use this too."""
+
+import io
+import os
+import socket
+import subprocess
+import sys
+import time
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+from numpy.typing import NDArray
+
+START_SECONDS = 300
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen[bytes]
+    client: httpx.Client
+    log: Path
+
+    def post(self, route: str, sequence: bytes, **fields: Any) -> httpx.Response:
+        return self.client.post(route, data=fields, files={"sequence": ("walk", sequence)})
+
+    def enroll(self, subject_id: str, sequence: bytes, **fields: Any) -> Any:
+        return _json(self.post("/enroll", sequence, subject_id=subject_id, **fields))
+
+    def identify(self, sequence: bytes, **fields: Any) -> Any:
+        return _json(self.post("/identify", sequence, **fields))
+
+    def wait_for(self, route: str) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                if self.client.get(route).is_success:
+                    return
+            except httpx.TransportError:
+                pass
+            time.sleep(0.05)
+        raise RuntimeError(f"The service did not start:\n{self.log.read_text()}")
+
+
+@contextmanager
+def running(
+    folder: Path,
+    command: Sequence[str] = (sys.executable, "-m", "gaitid", "serve"),
+    **settings: Any,
+) -> Iterator[Server]:
+    """Serve `folder/data` with default settings but for `settings`, and wait until it is ready."""
+    settings = {"data_dir": folder / "data", "port": free_port(), **settings}
+    log, url = folder / f"{settings['port']}.log", f"http://127.0.0.1:{settings['port']}"
+    with (
+        log.open("wb") as output,
+        httpx.Client(base_url=url, timeout=300, trust_env=False) as client,
+    ):
+        process = subprocess.Popen(
+            command, env=environment(**settings), stdout=output, stderr=subprocess.STDOUT
+        )
+        try:
+            server = Server(process, client, log)
+            server.wait_for("/readyz")
+            key = settings.get("api_key") or (settings["data_dir"] / "api-key").read_text().strip()
+            client.headers["Authorization"] = f"Bearer {key}"
+            yield server
+        finally:
+            process.terminate()
+            process.wait(60)
+
+
+def environment(**settings: Any) -> dict[str, str]:
+    """This process's environment, with no gaitid settings but the given ones."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("GAITID_")}
+    return kept | {f"GAITID_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def as_npy(frames: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, frames)
+    return buffer.getvalue()
+
+
+def as_zip(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def zip_folder(folder: Path) -> bytes:
+    return as_zip({path.name: path.read_bytes() for path in folder.iterdir()})
+
+
+def _json(response: httpx.Response) -> Any:
+    if response.is_error:
+        raise RuntimeError(f"{response.url.path} answered {response.text}")
+    return response.json()

@@ -1,0 +1,1 @@
+"""Fine-tuning of GaitASMS on normalised frames."""
