@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+from sqlalchemy import create_engine, make_url
+
+from benchmarks.harness import running
+from gaitid_model.bundle import Bundle
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    require(SHARED.is_dir(), "the CASIA silhouettes and starter weights in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def casia(shared, tmp_path_factory):
+    """CASIA-A, and subjects 075 and 100–124 of CASIA-B, as folders."""
+    folder = tmp_path_factory.mktemp("casia")
+    subjects = ["075", *map(str, range(100, 125))]
+    subprocess.run([sys.executable, shared / "tools/unpack_data.py", folder, *subjects], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small():
+    return Bundle.load("small")
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty database."""
+    admin = os.environ.get("GAITID_TEST_POSTGRES")
+    require(admin, "GAITID_TEST_POSTGRES, the URL of a PostgreSQL where it may create databases")
+    name = f"gaitid_test_{uuid.uuid4().hex}"
+    engine = create_engine(admin, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield make_url(admin).set(database=name).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres")
+    return f"sqlite:///{tmp_path}/gallery.db"
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One service for the tests that need no settings of their own."""
+    with running(tmp_path_factory.mktemp("server"), model="small") as server:
+        yield server
+
+
+@pytest.fixture
+def gallery():
+    return uuid.uuid4().hex

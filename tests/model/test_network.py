@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+
+from gaitid_model.bundle import WEIGHTS
+from gaitid_model.errors import ExportError
+from gaitid_model.networks.gaitasms import edge_mask
+from gaitid_model.networks.weights import load_network, save_network
+from tests import walks
+
+
+@torch.inference_mode()
+def embed(network, frames):
+    return network(torch.from_numpy(frames)[None].float())[0].numpy()
+
+
+@pytest.mark.parametrize("model", ["base", "small"])
+def test_starter_weights_give_the_embeddings_of_the_authors_model(shared, casia, model):
+    network = load_network((shared / f"weights/gaitasms-{model}.safetensors").read_bytes())
+    expected = load_file(shared / "weights/expected-embeddings.safetensors")
+    keys = [key for key in expected if key.startswith(model)]
+    assert len(keys) == 3
+    for key in keys:
+        _, subject, walk, view, first = key.split("/")
+        frames = np.load(casia / f"casia-b/{subject}/{walk}/{view}/{view}.npy") // 255
+        actual = embed(network, frames[: int(first.removeprefix("first-"))])
+        np.testing.assert_allclose(actual, expected[key], rtol=0, atol=1e-5)
+
+
+def test_the_edge_mask_changes_nothing(small):
+    frames = walks.normalised(frames=12)
+    literal = load_network(small.files[WEIGHTS], literal_edges=True)
+    masks = []
+    literal.asre2.register_forward_pre_hook(lambda _, inputs: masks.append(edge_mask(inputs[0])))
+    plain = embed(load_network(small.files[WEIGHTS]), frames)
+    np.testing.assert_allclose(embed(literal, frames), plain, rtol=0, atol=1e-5)
+    assert 0 < masks[0].mean() < 1
+
+
+def test_weights_survive_saving(small):
+    assert save_network(load_network(small.files[WEIGHTS])) == small.files[WEIGHTS]
+
+
+def test_other_files_are_refused_as_weights(small):
+    for data in (b"", b"not weights", small.files["projection.safetensors"]):
+        with pytest.raises(ExportError, match="not GaitASMS weights"):
+            load_network(data)

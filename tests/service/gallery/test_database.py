@@ -1,0 +1,73 @@
+import subprocess
+import sys
+import zlib
+from contextlib import closing
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import func, select, text
+
+from gaitid.errors import SetupError
+from gaitid.gallery import encoding, schema
+from gaitid.gallery.database import Database
+from gaitid.gallery.store import Store, Subject
+from tests import walks
+
+
+@pytest.fixture
+def database(database_url, tmp_path):
+    with closing(Database(database_url, tmp_path)) as database:
+        yield database
+
+
+def test_the_migrations_build_the_declared_schema(database):
+    with database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_processes_that_start_together_all_succeed(database_url):
+    code = (
+        "import pathlib, sys; from gaitid.gallery.database import Database; "
+        "Database(sys.argv[1], pathlib.Path())"
+    )
+    processes = [subprocess.Popen([sys.executable, "-c", code, database_url]) for _ in range(3)]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+
+
+def test_a_database_of_a_newer_release_is_left_alone(database, database_url, tmp_path):
+    with database.writing() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(SetupError, match="newer gaitid"):
+        Database(database_url, tmp_path)
+
+
+def test_a_write_that_fails_at_its_last_step_leaves_nothing(database, small):
+    with database.writing() as connection:
+        schema.projections.drop(connection)
+    with pytest.raises(Exception, match=r"projections|database"):
+        Store(database, small).add("g", Subject("a"), walks.normalised(), small.known_answer[1])
+    with database.reading() as connection:
+        for table in (schema.galleries, schema.subjects, schema.templates, schema.frames):
+            assert connection.scalar(select(func.count()).select_from(table)) == 0
+
+
+def test_stored_frames_come_back_exactly(database, small):
+    store = Store(database, small)
+    store.add("g", Subject("a"), walks.normalised(), small.known_answer[1])
+    [addition] = store.additions(store.gallery("g").id, 0)
+    np.testing.assert_array_equal(store.frames(addition.template), walks.normalised())
+
+
+def test_the_stored_byte_layouts_are_fixed():
+    [frame] = encoding.unpack_frames(zlib.compress(bytes(8) + b"\x20" + bytes(343)))
+    assert np.argwhere(frame).tolist() == [[2, 1]]
+    assert encoding.unpack_vectors([b"\x00\x3c\x00\xc0"]).tolist() == [[1, -2]]
+
+
+@pytest.mark.parametrize("url", ["mysql://u:hunter2@h/d", "hunter2", "sqlite://"])
+def test_an_unusable_url_is_refused_without_being_shown(url, tmp_path):
+    with pytest.raises(SetupError, match="GAITID_DATABASE_URL") as refusal:
+        Database(url, tmp_path)
+    assert "hunter2" not in str(refusal.value)
