@@ -1,12 +1,12 @@
 """The files of one sequence: unpacked, rid of side files, and in the order of their frames."""
 
 import io
-import os
 import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import PureWindowsPath
 
 from natsort import natsort_keygen, ns
@@ -64,7 +64,8 @@ def several_sequences(evidence: str) -> Unusable:
 
 def _without_side_files(files: Sequence[File]) -> list[File]:
     """A folder that wraps them all, or a lone file, may have any name."""
-    shared = len(os.path.commonprefix([file.path.parts for file in files]))
+    levels = zip(*(file.path.parts for file in files), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     return [file for file in files if not is_side_file(*file.path.parts[shared:])]
 
 

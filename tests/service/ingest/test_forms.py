@@ -31,7 +31,7 @@ def loose(files):
 
 
 def zipped(files):
-    return [File("upload", as_zip(dict(loose(files))))]
+    return [File("upload", as_zip({file.name: file.data for file in loose(files)}))]
 
 
 def array(frames):
