@@ -1,9 +1,11 @@
 """Real people through HTTP with default settings: what `benchmarks.accuracy` does, but shorter."""
 
+import numpy as np
 import pytest
 
 from benchmarks.accuracy import casia_a, casia_b, enroll, score
-from benchmarks.harness import running
+from benchmarks.harness import as_npy, running
+from gaitid.ingest.dataset import find_sequences
 
 
 @pytest.fixture(scope="module")
@@ -35,3 +37,13 @@ def test_a_gallery_of_one_person_rejects_strangers(server, casia):
     enroll(server, "one", casia_a(casia, ["a01"], [1]))
     strangers = score(server, "one", casia_a(casia, ["a02", "a04"], [1]))
     assert (strangers["searches"], strangers["wrong_match"]) == (6, 0)
+
+
+def test_long_walks_with_turns_do_not_make_strangers_alike(server, casia):
+    def wandering(subject):
+        entries = find_sequences(casia / "casia-a", subject)[:6]
+        return subject, as_npy(np.concatenate([entry.read().frames for entry in entries]))
+
+    enroll(server, "long", [wandering("a01")])
+    strangers = score(server, "long", map(wandering, ["a02", "a03", "a04", "a05"]))
+    assert (strangers["searches"], strangers["wrong_match"]) == (4, 0)

@@ -17,7 +17,7 @@ from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Floats, Frames
 from gaitid_model.errors import BundleError
 from gaitid_model.projection import Projection
 from gaitid_model.threshold import Strangers
-from gaitid_model.windows import WINDOW
+from gaitid_model.windows import MAX_SPAN, WINDOW
 
 Device = Literal["cpu", "cuda"]
 
@@ -37,11 +37,13 @@ class Architecture(BaseModel, frozen=True):
     width: int
 
 
-class Preprocessing(BaseModel, frozen=True):
+class Preprocessing(BaseModel, frozen=True, extra="forbid"):
+    recipe: int = 1
     height: int = HEIGHT
     width: int = WIDTH
     fps: int = FPS
     window: int = WINDOW
+    max_span: int = MAX_SPAN
 
 
 class Calibration(BaseModel, frozen=True):
@@ -52,11 +54,11 @@ class Calibration(BaseModel, frozen=True):
 
 
 class Manifest(BaseModel, frozen=True):
-    format_version: int = FORMAT_VERSION
+    format_version: int
     model_id: str
     architecture: Architecture
     preprocessing: Preprocessing = Preprocessing()
-    pooling: Literal["window-mean"] = "window-mean"
+    pooling: Literal["rescaled-window-mean"] = "rescaled-window-mean"
     distance: Literal["mean-part-euclidean"] = "mean-part-euclidean"
     embedding_shape: tuple[int, int]
     origin: str
@@ -82,9 +84,9 @@ class Bundle:
             )
         try:
             fields = dict(json.loads((folder / MANIFEST).read_bytes()))
-            if fields.get("format_version") != FORMAT_VERSION:
+            if fields.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
                 raise BundleError(
-                    f"The bundle in {folder} has format {fields.get('format_version')}, and this "
+                    f"The bundle in {folder} has format {fields['format_version']}, and this "
                     f"release reads format {FORMAT_VERSION}. Upgrade gaitid."
                 )
             manifest = Manifest.model_validate(fields)
@@ -98,7 +100,10 @@ class Bundle:
                 raise BundleError(f"{folder / name} does not match its checksum. Copy it again.")
         if manifest.preprocessing != Preprocessing():
             raise BundleError(f"The bundle in {folder} needs preprocessing that gaitid lacks.")
-        return cls(manifest, files)
+        bundle = cls(manifest, files)
+        if bundle.known_answer[1].shape != manifest.embedding_shape:
+            raise BundleError(f"The embedding_shape in {folder / MANIFEST} is not the model's.")
+        return bundle
 
     def save(self, folder: Path) -> None:
         """Write a new folder, whole or not at all."""

@@ -10,14 +10,14 @@ import numpy as np
 from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Frames, Mask
 
 MIN_PIXELS = 40
-# A blob under this share of the largest one's area is a speck. A head is about 0.07.
-SPECK_SHARE = 0.015
-# How far a detached head or foot may lie from the body, as a share of the body's height.
-REACH = 0.25
-# Past this many blobs that are no specks, a picture shows noise.
-MAX_BLOBS = 30
+# How far a detached head or foot may lie from the body, in multiples of its own size.
+REACH = 1.5
+# A picture shows noise if it has this many blobs of at least that share of the largest's area.
+MAX_BLOBS, SPECK_SHARE = 30, 0.015
 # An outline crosses a row two to six times; noise, at every few pixels.
 MAX_CROSSINGS = 8
+# A blob that fills more of its box is no person; often it is the background inside a border.
+MAX_FILL = 0.88
 NORMALISED_SIZES = {(HEIGHT, WIDTH), (HEIGHT, HEIGHT)}
 
 
@@ -89,17 +89,20 @@ def _crop_to_body(mask: Mask) -> Mask | Dropped:
         return Dropped.BLANK
     stats = cv2.connectedComponentsWithStats(foreground)[2][1:]
     areas = stats[:, cv2.CC_STAT_AREA]
-    blobs = stats[areas >= SPECK_SHARE * areas.max()].tolist()
-    if len(blobs) > MAX_BLOBS or areas.max() < MIN_PIXELS // 2:
+    if (
+        np.count_nonzero(areas >= SPECK_SHARE * areas.max()) > MAX_BLOBS
+        or areas.max() < MIN_PIXELS // 2
+    ):
         return Dropped.NO_FIGURE
-    blobs.sort(key=lambda blob: -blob[cv2.CC_STAT_AREA])
+    blobs = stats[np.argsort(-areas, kind="stable")[:MAX_BLOBS]].tolist()
     left, top, right, bottom = _join_parts(blobs)
     first_x, _, first_w, _, first_area = blobs[0]
     for blob_x, _, blob_w, blob_h, area in blobs[1:]:
         beside = blob_x >= first_x + first_w or blob_x + blob_w <= first_x
         if beside and blob_h > 0.6 * (bottom - top) and area > 0.3 * first_area:
             return Dropped.SEVERAL_PEOPLE
-    if right - left > 2 * (bottom - top):
+    solid = first_area > MAX_FILL * (right - left) * (bottom - top)
+    if solid or right - left > 2 * (bottom - top):
         return Dropped.NO_FIGURE
     body = np.zeros((bottom - top, mask.shape[1]), np.uint8)
     body[:, x + left : x + right] = foreground[top:bottom, left:right]
@@ -107,19 +110,18 @@ def _crop_to_body(mask: Mask) -> Mask | Dropped:
 
 
 def _join_parts(blobs: list[list[int]]) -> tuple[int, int, int, int]:
-    """The box around the first blob and all that are within reach of it, or of those."""
-    boxes = [(x, y, x + w, y + h) for x, y, w, h, _ in blobs]
-    (left, top, right, bottom), *outside = boxes
-    while True:
-        reach = REACH * (bottom - top)
-        near = [
-            box
-            for box in outside
-            if max(box[0] - right, left - box[2], box[1] - bottom, top - box[3]) <= reach
-        ]
-        if not near:
-            return left, top, right, bottom
-        for box in near:
-            left, top = min(left, box[0]), min(top, box[1])
-            right, bottom = max(right, box[2]), max(bottom, box[3])
-            outside.remove(box)
+    """The box around the first blob and all that can be parts of the same body."""
+    (left, top, width, height, _), *outside = blobs
+    right, bottom = left + width, top + height
+
+    def belongs(x: int, y: int, w: int, h: int, area: int) -> bool:
+        reach = REACH * area**0.5
+        # A foot may trail beside the body, but a head is above it.
+        aside = max(x - right, left - x - w) > (reach if y >= top else 0)
+        return not aside and max(y - bottom, top - y - h) <= reach and w < bottom - top
+
+    while part := next((blob for blob in outside if belongs(*blob)), None):
+        outside.remove(part)
+        x, y, w, h, _ = part
+        left, top, right, bottom = min(left, x), min(top, y), max(right, x + w), max(bottom, y + h)
+    return left, top, right, bottom

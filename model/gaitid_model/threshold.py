@@ -5,7 +5,7 @@ from statistics import NormalDist
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gaitid_model.arrays import Floats, Integers
 
@@ -24,7 +24,7 @@ class Tail(BaseModel, frozen=True):
 
     templates: int
     location: float
-    scale: float
+    scale: float = Field(ge=0)
 
     def log_distance(self, rate: float) -> float:
         return self.location + self.scale * NormalDist().inv_cdf(rate)
@@ -33,10 +33,10 @@ class Tail(BaseModel, frozen=True):
 class Strangers(BaseModel, frozen=True):
     """The distribution of distances between different people."""
 
-    subjects: int
+    subjects: int = Field(ge=1)
     sequences: int
-    tails: list[Tail]
-    margin: float
+    tails: list[Tail] = Field(min_length=1)
+    margin: float = Field(ge=0, lt=1)
     """The share by which a threshold is tightened for cameras other than the calibration's."""
 
     @classmethod

@@ -7,12 +7,15 @@ import numpy as np
 from gaitid_model.arrays import Floats, Frames, Integers
 
 WINDOW = 48
+# Over a longer time people turn, and the mean of many views is alike for everybody.
+MAX_SPAN = 4 * WINDOW
 
 
 def window_indices(length: int) -> Integers:
-    """Frame numbers `[windows, 48]`, spread evenly over a sequence; a short one loops."""
-    starts = np.linspace(0, max(length - WINDOW, 0), math.ceil(length / WINDOW)).astype(np.int64)
-    return (starts[:, None] + np.arange(WINDOW)) % length
+    """Frame numbers `[windows, 48]`, spread evenly. A short sequence loops; a long one is cut."""
+    span = min(length, MAX_SPAN)
+    starts = np.linspace(0, max(span - WINDOW, 0), math.ceil(span / WINDOW)).astype(np.int64)
+    return (length - span) // 2 + (starts[:, None] + np.arange(WINDOW)) % span
 
 
 def to_windows(frames: Frames) -> Frames:
@@ -21,6 +24,11 @@ def to_windows(frames: Frames) -> Frames:
 
 
 def pool_windows(embeddings: Floats) -> Floats:
-    """The embedding of a sequence from those of its windows."""
-    pooled: Floats = embeddings.mean(axis=0)
+    """The mean of a sequence's windows, with each part as long as it is in them.
+
+    Windows that differ have a shorter mean, which would bring strangers nearer to each other.
+    """
+    mean = embeddings.mean(axis=0)
+    length = np.linalg.norm(embeddings, axis=2).mean(axis=0)
+    pooled: Floats = mean * (length / np.linalg.norm(mean, axis=1).clip(min=1e-12))[:, None]
     return pooled

@@ -13,7 +13,6 @@ from rich.progress import track
 from gaitid.errors import Problem, SetupError, Unavailable
 from gaitid.inference.worker import Worker
 from gaitid.ingest.dataset import Entry, find_sequences
-from gaitid.ingest.limits import MAX_FRAMES
 from gaitid.settings import DeviceChoice
 from gaitid_model import calibration
 from gaitid_model.arrays import Floats
@@ -38,7 +37,7 @@ def calibrate_on_folder(
     for_threshold = sample(subjects)
     for_projection = sample(projection_subjects) if projection_subjects else None
     calibration.check_enough([entry.subject for entry in for_threshold])
-    with closing(Worker(bundle, device, capacity=READERS * MAX_FRAMES)) as worker:
+    with closing(Worker(bundle, device)) as worker:
         worker.check_known_answer()
         labels, embeddings = _embed(worker, for_threshold, "Threshold")
         others = _embed(worker, for_projection, "Projection")[1] if for_projection else embeddings

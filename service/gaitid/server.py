@@ -1,6 +1,7 @@
 """Run the service under uvicorn until it is told to stop, or a part of it fails."""
 
 import logging
+import signal
 import threading
 from collections.abc import Callable
 from contextlib import closing
@@ -11,6 +12,8 @@ from gaitid.api.app import create_app
 from gaitid.errors import Problem, SetupError
 from gaitid.service import Service
 from gaitid.settings import Settings
+
+DRAIN_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +39,18 @@ def serve(settings: Settings, when_ready: Callable[[], None] = lambda: None) -> 
 
     with closing(Service(settings, fail)) as service:
         config = uvicorn.Config(
-            create_app(service), settings.host, settings.port, log_config=None, server_header=False
+            create_app(service),
+            settings.host,
+            settings.port,
+            log_config=None,
+            server_header=False,
+            timeout_graceful_shutdown=DRAIN_SECONDS,
         )
         server = uvicorn.Server(config)
+        # uvicorn raises a signal again once it has stopped. That must not end the process before
+        # the database is closed, when SQLite moves its log into the main file.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
         # Listen first: a port that is taken then ends the start before anything is sent to it.
         with config.bind_socket() as listener:
             listener.listen(config.backlog)

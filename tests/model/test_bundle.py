@@ -38,6 +38,8 @@ def test_a_damaged_file_is_named(saved):
     ("change", "message"),
     [
         ({"format_version": 2}, "has format 2"),
+        ({"embedding_shape": [64, 256]}, "embedding_shape"),
+        ({"preprocessing": {"blur": 1}}, "preprocessing"),
         ({"distance": "cosine"}, "distance"),
         ({"preprocessing": {"window": 30}}, "preprocessing"),
     ],

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from gaitid_model.silhouette import Dropped, normalise, normalise_frame, resample
-from gaitid_model.windows import window_indices
+from gaitid_model.windows import pool_windows, window_indices
 from tests import walks
 
 
@@ -11,20 +11,26 @@ def figure():
     return walks.raw()[20] // 255
 
 
-def test_a_rectangle_is_scaled_to_64_rows_and_centred():
+def test_a_figure_is_scaled_to_64_rows_and_its_mass_centred():
     mask = np.zeros((200, 300), np.uint8)
-    mask[30:158, 100:140] = 1
+    mask[30:62, 112:128] = mask[62:158, 100:140] = 1
     expected = np.zeros((64, 44), np.uint8)
-    expected[:, 12:32] = 1
+    expected[:16, 18:26] = expected[16:, 12:32] = 1
     np.testing.assert_array_equal(normalise_frame(mask), expected)
 
 
-def test_specks_and_far_blobs_do_not_move_the_crop():
-    dirty = figure()
-    top = np.flatnonzero(dirty.any(axis=1))[0]
-    dirty[top - 10, 200] = dirty[238:240, 5:8] = 1
-    dirty[:15, :15] = 1
-    np.testing.assert_array_equal(normalise_frame(dirty), normalise_frame(figure()))
+@pytest.mark.parametrize(
+    ("above", "beside", "height", "width"),
+    [(10, 0, 1, 1), (28, 0, 9, 9), (10, 45, 9, 9), (-190, -150, 2, 300), (-212, 0, 6, 40)],
+    ids=["speck", "blob overhead", "blob beside the head", "floor line", "patch on the floor"],
+)
+def test_stray_marks_do_not_move_the_crop(above, beside, height, width):
+    clean = np.pad(figure(), ((0, 40), (0, 0)))
+    top, head = np.argwhere(clean)[0]
+    dirty = clean.copy()
+    dirty[top - above :, head + beside :][:height, :width] = 1
+    assert dirty.sum() == clean.sum() + height * width
+    np.testing.assert_array_equal(normalise_frame(dirty), normalise_frame(clean))
 
 
 def test_a_detached_head_and_feet_are_kept():
@@ -66,7 +72,8 @@ def test_resampling_keeps_the_duration():
 
 
 @pytest.mark.parametrize(
-    ("length", "starts"), [(48, [0]), (49, [0, 1]), (96, [0, 48]), (101, [0, 26, 53])]
+    ("length", "starts"),
+    [(48, [0]), (49, [0, 1]), (96, [0, 48]), (101, [0, 26, 53]), (1000, [404, 452, 500, 548])],
 )
 def test_windows_spread_evenly_over_the_sequence(length, starts):
     assert window_indices(length).tolist() == [list(range(s, s + 48)) for s in starts]
@@ -74,3 +81,8 @@ def test_windows_spread_evenly_over_the_sequence(length, starts):
 
 def test_a_short_sequence_loops():
     assert window_indices(30).tolist() == [[*range(30), *range(18)]]
+
+
+def test_pooling_windows_that_differ_keeps_each_parts_length():
+    windows = np.float32([[[5, 0], [1, 1]], [[0, 5], [1, 1]]])
+    np.testing.assert_allclose(pool_windows(windows), [[12.5**0.5] * 2, [1, 1]], rtol=1e-6)

@@ -30,6 +30,13 @@ def test_an_acknowledged_enrolment_survives_a_kill(tmp_path, database_url):
         assert server.identify(upload(take=1))["candidates"][0]["template_id"] == template_id
 
 
+def test_a_stop_leaves_the_whole_gallery_in_one_file(tmp_path):
+    with running(tmp_path, model="small") as server:
+        server.enroll("one", upload())
+    assert server.process.returncode == 0
+    assert sorted(path.name for path in (tmp_path / "data").iterdir()) == ["api-key", "gaitid.db"]
+
+
 def test_another_model_finds_everybody_and_destroys_nothing(tmp_path):
     with running(tmp_path, model="small") as small:
         small.enroll("one", upload(1))

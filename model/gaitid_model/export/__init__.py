@@ -33,6 +33,7 @@ def export(weights: bytes, *, origin: str, terms: str) -> tuple[Bundle, dict[Dev
     if not np.isfinite(expected).all():
         raise ExportError("These weights give embeddings that are not finite.")
     manifest = Manifest(
+        format_version=formats.FORMAT_VERSION,
         model_id=_model_id(weights),
         architecture=Architecture(width=network.width),
         embedding_shape=(PARTS, network.channels),

@@ -20,29 +20,37 @@ def _visible(text: str) -> str:
     return text
 
 
+def _addressable(text: str) -> str:
+    if "/" in text or text in (".", ".."):
+        raise ValueError("must not hold '/', or be '.' or '..', so that it fits in a URL's path")
+    return text
+
+
 def _storable(metadata: dict[str, Any]) -> dict[str, Any]:
     json.dumps(metadata, allow_nan=False)
     return metadata
 
 
 Text = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_visible)]
+Id = Annotated[Text, AfterValidator(_addressable)]
 Metadata = Annotated[
     Json[dict[str, Any]], AfterValidator(_storable), WithJsonSchema({"type": "string"})
 ]
 
 
 class SequenceFields(BaseModel):
-    gallery: Text = Field(DEFAULT_GALLERY, description="A gallery's first enrolment creates it.")
+    gallery: Id = Field(DEFAULT_GALLERY, description="A gallery's first enrolment creates it.")
     fps: float = Field(FPS, ge=5, le=240, description="The rate at which the frames were taken.")
 
 
 class EnrollFields(SequenceFields):
-    subject_id: Text = Field(description="Your id for the person.", examples=["walker-1"])
-    name: Text | None = Field(
-        None, description="Replaces the subject's name.", examples=["Walker 1"]
-    )
+    subject_id: Id = Field(description="Your id for the person.", examples=["walker-1"])
+    # The docs page sends its examples unless they are cleared, and these two would overwrite.
+    name: Text | None = Field(None, description="Replaces the subject's name.", examples=[""])
     metadata: Metadata | None = Field(
-        None, description="A JSON object; replaces the subject's.", examples=['{"site": "north"}']
+        None,
+        description='A JSON object such as {"site": "north"}; replaces the subject\'s.',
+        examples=[""],
     )
 
 

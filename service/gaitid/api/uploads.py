@@ -29,7 +29,7 @@ def parse_upload(
     if media_type == "multipart/form-data":
         for part in _parts(body, options.get("boundary", "")):
             if part.name == SEQUENCE:
-                files.append(File(part.filename or SEQUENCE, part.raw))
+                files.append(File(part.filename or "text of the field sequence", part.raw))
             else:
                 values.append((part.name, part.raw))
     elif body:

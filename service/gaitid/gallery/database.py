@@ -37,7 +37,7 @@ class Database:
         """Open and migrate the database at `url`, or else the SQLite file in `data_dir`."""
         default = URL.create("sqlite", database=str(data_dir / DATABASE_FILE))
         self._engine = _create_engine(_parse(url) if url else default)
-        self._writer = self._engine.execution_options(begin="BEGIN IMMEDIATE")
+        self._writer = self._engine.execution_options(begin=["BEGIN IMMEDIATE"])
         self._is_sqlite = self._engine.dialect.name == "sqlite"
         config = Config()
         config.set_main_option("script_location", "gaitid_migrations:")
@@ -60,8 +60,13 @@ class Database:
     @contextmanager
     def setting_up(self) -> Iterator[Connection]:
         """A transaction that no other starting process runs beside."""
+        # SQLite alters a table by dropping it, which must not cascade to the rows that refer to it.
+        engine = self._engine.execution_options(
+            begin=["PRAGMA foreign_keys = OFF", "BEGIN IMMEDIATE"]
+        )
         try:
-            with self._writer.begin() as connection:
+            with engine.begin() as connection:
+                connection.detach()
                 if not self._is_sqlite:
                     connection.execute(select(func.pg_advisory_xact_lock(SETUP_LOCK)))
                 yield connection
@@ -128,4 +133,5 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN"))
+    for statement in connection.get_execution_options().get("begin", ["BEGIN"]):
+        connection.exec_driver_sql(statement)

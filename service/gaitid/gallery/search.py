@@ -13,13 +13,14 @@ from cachetools import LRUCache
 
 from gaitid.errors import NotFound
 from gaitid.gallery.encoding import unpack_vectors
-from gaitid.gallery.index import Faiss, Index, Shortlist
-from gaitid.gallery.store import GalleryState, Store, Subject
+from gaitid.gallery.index import Faiss, Index
+from gaitid.gallery.store import Addition, GalleryState, Store, Subject
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.bundle import Bundle
 from gaitid_model.distance import distances
 
 DEFAULT_GALLERY = "default"
+PAGE = 5000
 CACHE_BYTES = 128 * 2**20
 PROGRESS_SECONDS = 10
 
@@ -46,10 +47,10 @@ class Result(NamedTuple):
 
 @dataclass
 class _Mirror:
-    """An index, and the revision of its gallery up to which it is complete."""
+    """An index, and the last template in it."""
 
     index: Index
-    revision: int = 0
+    last: Addition | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -68,7 +69,9 @@ class Searcher:
         self._projection, self._strangers = bundle.projection, bundle.calibration.strangers
         self._false_match_rate = false_match_rate
         self._mirrors: dict[int, _Mirror] = {}
-        self._cache: LRUCache[int, Floats] = LRUCache(CACHE_BYTES, lambda array: array.nbytes)
+        self._cache: LRUCache[tuple[Index, int], Floats] = LRUCache(
+            CACHE_BYTES, lambda array: array.nbytes
+        )
         self._lock = threading.Lock()
         self._next_progress = 0.0
 
@@ -77,20 +80,21 @@ class Searcher:
             self._current_index(gallery)
 
     def search(self, name: str, probe: Floats, top_k: int) -> Result:
-        if gallery := self._store.gallery(name):
-            shortlist = self._current_index(gallery).shortlist(self._projection(probe), top_k)
-        elif name == DEFAULT_GALLERY:
-            shortlist = Shortlist({}, 0, 0)
-        else:
+        gallery = self._store.gallery(name)
+        if gallery is None and name != DEFAULT_GALLERY:
             raise NotFound("gallery_not_found", f"Nobody has been enrolled in gallery {name!r}.")
-        threshold = self._strangers.threshold(
-            self._false_match_rate, shortlist.subjects, shortlist.templates
+        if gallery is None:
+            return Result([], self._strangers.threshold(self._false_match_rate, 0, 0))
+        index = self._current_index(gallery)
+        subject_of, subjects, templates = index.shortlist(self._projection(probe), top_k)
+        return Result(
+            self._rank(probe, self._embeddings(index, subject_of), subject_of, top_k),
+            self._strangers.threshold(self._false_match_rate, subjects, templates),
         )
-        hits = self._rank(probe, shortlist.subject_of, top_k) if shortlist.templates else []
-        return Result(hits, threshold)
 
-    def _rank(self, probe: Floats, subject_of: dict[int, int], top_k: int) -> list[Hit]:
-        embeddings = self._embeddings(subject_of)
+    def _rank(
+        self, probe: Floats, embeddings: dict[int, Floats], subject_of: dict[int, int], top_k: int
+    ) -> list[Hit]:
         exact = distances(probe, np.stack(list(embeddings.values())))
         nearest: dict[int, tuple[int, float]] = {}
         for distance, template in sorted(zip(exact.tolist(), embeddings, strict=True)):
@@ -99,31 +103,45 @@ class Searcher:
         owners = self._store.owners(best)
         return [Hit(owners[row][1], owners[row][0], distance) for row, distance in best.items()]
 
-    def _embeddings(self, templates: Collection[int]) -> dict[int, Floats]:
+    def _embeddings(self, index: Index, templates: Collection[int]) -> dict[int, Floats]:
+        """Cached for each index, because a restored database numbers its rows again."""
         with self._lock:
-            found = {row: self._cache[row] for row in templates if row in self._cache}
+            found = {
+                row: self._cache[index, row] for row in templates if (index, row) in self._cache
+            }
         if missing := [row for row in templates if row not in found]:
             fetched = self._store.embeddings(missing)
             with self._lock:
-                self._cache.update(fetched)
+                self._cache.update({(index, row): array for row, array in fetched.items()})
             found |= fetched
         return found
 
     def _current_index(self, gallery: GalleryState) -> Index:
         with self._lock:
             if gallery.id not in self._mirrors:
-                index = self._faiss.new_index(self._projection.dimensions)
-                self._mirrors[gallery.id] = _Mirror(index)
+                self._mirrors[gallery.id] = _Mirror(self._new_index())
             mirror = self._mirrors[gallery.id]
         with mirror.lock:
-            while mirror.revision < gallery.revision and (
-                page := self._store.additions(gallery.id, mirror.revision)
-            ):
+            if not (mirror.last and mirror.last.template_id == gallery.newest):
+                self._catch_up(mirror, gallery.id)
+            return mirror.index
+
+    def _catch_up(self, mirror: _Mirror, gallery: int) -> None:
+        more = True
+        while more:
+            page = self._store.additions(gallery, mirror.last.revision if mirror.last else 0, PAGE)
+            more = len(page) == PAGE
+            if mirror.last and not (page and page.pop(0).template_id == mirror.last.template_id):
+                log.warning("The database has gone back in time. Building an index again.")
+                mirror.index, mirror.last, more = self._new_index(), None, True
+            elif page:
                 vectors = [row.vector or self._convert(row.template) for row in page]
-                _, templates, subjects, _ = zip(*page, strict=True)
+                templates, subjects = [row.template for row in page], [row.subject for row in page]
                 mirror.index.add(templates, subjects, unpack_vectors(vectors))
-                mirror.revision = page[-1].revision
-        return mirror.index
+                mirror.last = page[-1]
+
+    def _new_index(self) -> Index:
+        return self._faiss.new_index(self._projection.dimensions)
 
     def _convert(self, template: int) -> bytes:
         """The vector of a template that was enrolled with another model or projection."""

@@ -12,7 +12,10 @@ from gaitid.gallery.schema import embeddings, frames, galleries, projections, su
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.bundle import Bundle
 
-PAGE = 5000
+STATES = select(galleries.c.id, templates.c.template_id).join(
+    templates,
+    and_(templates.c.gallery == galleries.c.id, templates.c.revision == galleries.c.revision),
+)
 
 
 class Subject(NamedTuple):
@@ -25,13 +28,15 @@ class Subject(NamedTuple):
 
 class GalleryState(NamedTuple):
     id: int
-    revision: int
+    newest: uuid.UUID
+    """The template that its latest revision added."""
 
 
 class Addition(NamedTuple):
     """A template as the index needs it. One enrolled with another bundle has no vector yet."""
 
     revision: int
+    template_id: uuid.UUID
     template: int
     subject: int
     vector: bytes | None
@@ -84,28 +89,27 @@ class Store:
 
     def galleries(self) -> list[GalleryState]:
         with self._database.reading() as connection:
-            rows = connection.execute(select(galleries.c.id, galleries.c.revision))
-            return [GalleryState(*row) for row in rows]
+            return [GalleryState(*row) for row in connection.execute(STATES)]
 
     def gallery(self, name: str) -> GalleryState | None:
-        query = select(galleries.c.id, galleries.c.revision).where(galleries.c.name == name)
         with self._database.reading() as connection:
-            row = connection.execute(query).first()
+            row = connection.execute(STATES.where(galleries.c.name == name)).first()
         return GalleryState(*row) if row else None
 
-    def additions(self, gallery: int, after_revision: int) -> list[Addition]:
-        """The next page of a gallery's templates, oldest first."""
+    def additions(self, gallery: int, from_revision: int, limit: int) -> list[Addition]:
+        """A page of a gallery's templates, oldest first."""
         ours = and_(
             projections.c.template == templates.c.id,
             projections.c.model_id == self._model_id,
             projections.c.projection_id == self._projection.id,
         )
+        columns = templates.c.revision, templates.c.template_id, templates.c.id, templates.c.subject
         query = (
-            select(templates.c.revision, templates.c.id, templates.c.subject, projections.c.data)
+            select(*columns, projections.c.data)
             .outerjoin(projections, ours)
-            .where(templates.c.gallery == gallery, templates.c.revision > after_revision)
+            .where(templates.c.gallery == gallery, templates.c.revision >= from_revision)
             .order_by(templates.c.revision)
-            .limit(PAGE)
+            .limit(limit)
         )
         with self._database.reading() as connection:
             return [Addition(*row) for row in connection.execute(query)]

@@ -85,7 +85,7 @@ class Worker:
         return job.result
 
     def check_room(self, windows: int = 1) -> None:
-        """An empty queue takes a sequence of any length, so that a retry can always succeed."""
+        """An empty queue takes any sequence, so that a retry can always succeed."""
         if self._stopped:
             raise _stopped()
         waiting = len(self._queue)

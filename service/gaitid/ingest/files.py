@@ -1,24 +1,29 @@
 """The files of one sequence: unpacked, rid of side files, and in the order of their frames."""
 
 import io
+import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import PureWindowsPath
 
 from natsort import natsort_keygen, ns
 
 from gaitid.errors import TooLarge, Unsupported, Unusable
-from gaitid.ingest.limits import MAX_FILES, MAX_UNPACKED_BYTES, check_frame_count
+from gaitid.ingest.limits import MAX_FILES, MAX_UNPACKED_BYTES, MIN_FRAMES, check_frame_count
 
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 ZIP_ENTRY_MAGIC = b"PK\x01\x02"
 SIDE_SUFFIXES = (".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".xml", ".yaml", ".yml")
 
-natural_order = natsort_keygen(alg=ns.IGNORECASE)
+LAST_NUMBER = re.compile(r"(?<![\d.])\d+(\.\d+)?(?=\D*$)")
+
+# Floats, for frames that are named by their time in seconds.
+natural_order = natsort_keygen(alg=ns.IGNORECASE | ns.FLOAT | ns.NOEXP)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ def frame_files(files: Sequence[File]) -> list[File]:
     # Clients that give every part the same name rely on the order of the parts.
     if 1 < len({file.name for file in files}) < len(files):
         raise several_sequences("some frames have the same file name")
+    _check_one_series(files)
     return sorted(files, key=lambda file: natural_order(file.path.stem))
 
 
@@ -60,6 +66,20 @@ def several_sequences(evidence: str) -> Unusable:
     return Unusable(
         "several_sequences", f"This looks like several walks: {evidence}. Send one a request."
     )
+
+
+def _check_one_series(files: Sequence[File]) -> None:
+    """Refuse names such as `a-1`, `a-2`, … beside `b-1`, `b-2`, …, whose numbers start again."""
+    series: dict[str, dict[str, str]] = defaultdict(dict)
+    for file in files:
+        stem = file.path.stem
+        if number := LAST_NUMBER.search(stem):
+            series[stem[: number.start()]][number[0]] = file.name
+    long = [numbers for numbers in series.values() if len(numbers) >= MIN_FRAMES]
+    for first, second in pairwise(long):
+        if number_in_both := min(first.keys() & second.keys(), default=None):
+            names = f"{first[number_in_both]!r} and {second[number_in_both]!r}"
+            raise several_sequences(f"the frames' numbers start again, as in {names}")
 
 
 def _without_side_files(files: Sequence[File]) -> list[File]:
@@ -80,7 +100,9 @@ def _unzip(file: File) -> list[File]:
             return [File(m.filename, archive.open(m).read(m.file_size)) for m in members]
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
         raise Unusable(
-            "corrupt_file", f"{file.name!r} is a damaged or incomplete zip. Pack it again."
+            "corrupt_file",
+            f"{file.name!r} is a damaged or incomplete zip. Pack it again, and send it as binary "
+            "(with curl, use -F or --data-binary, not -d).",
         ) from error
 
 

@@ -12,11 +12,14 @@ from PIL import Image, ImageSequence, UnidentifiedImageError
 from gaitid.errors import Problem, TooLarge, Unsupported, Unusable
 from gaitid.ingest import limits
 from gaitid.ingest.files import File, several_sequences
-from gaitid_model.arrays import HEIGHT, WIDTH, Mask
+from gaitid_model.arrays import Mask
 
 NPY_MAGIC = b"\x93NUMPY"
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP", "TIFF", "GIF")
 GREY_MODES = {"1", "L", "I", "I;16", "I;16B", "F"}
+
+# Uploads are already decoded side by side, and OpenCV needs memory for each thread of its own.
+cv2.setNumThreads(1)
 
 Pixels = NDArray[Any]
 """`[height, width]` or `[height, width, channels]`, of any numeric type."""
@@ -44,7 +47,7 @@ def _decode(file: File) -> Iterator[Pixels]:
         raise Unsupported(
             "unsupported_format",
             f"{file.name!r} is not a readable picture or .npy array. Send frames, a zip of frames, "
-            "or an .npy. Videos and pickles are not read.",
+            "or an .npy (with curl, -F sequence=@FILE for each). Videos and pickles are not read.",
         ) from error
     except Image.DecompressionBombError as error:
         raise TooLarge("frame_too_large", f"{file.name!r} has too many pixels.") from error
@@ -68,17 +71,32 @@ def _array(file: File) -> Iterator[Pixels]:
         array = array[None]
     elif array.ndim == 4 and shape[1] in (1, 3, 4):
         array = np.moveaxis(array, 1, 3)
-    frames_last = shape[:2] == (HEIGHT, WIDTH) and len(shape) > 2
     is_stack = array.ndim == 3 or (array.ndim == 4 and array.shape[3] in (1, 3, 4))
-    if not is_stack or frames_last or not array.size or array.dtype.kind not in "buif":
+    if not (is_stack and array.size and array.dtype.kind in "buif") or _has_frames_last(array):
         raise Unusable(
             "bad_array",
             f"{file.name!r} holds {array.dtype} of shape {shape}. "
-            "Send numbers of shape [frames, height, width].",
+            "Send numbers of shape [frames, height, width], in that order.",
         )
     limits.check_frame_count(len(array))
     limits.check_picture_size(file.name, *array.shape[1:3])
     yield from array
+
+
+def _has_frames_last(array: NDArray[Any]) -> bool:
+    """Whether the axes are `[height, width, frames]`, as MATLAB has them.
+
+    Then each row of the body lasts for most of the last axis, and the body's area, which
+    hardly changes in time, varies less along that axis than along the first.
+    """
+    sample = array[tuple(slice(None, None, 1 + length // 100) for length in array.shape)]
+    bright = (sample > sample.max() / 2).reshape(*sample.shape[:3], -1).any(axis=3)
+    areas = (bright != bright[0, 0, 0]).sum(axis=1)
+    areas = areas[areas.any(axis=1)][:, areas.any(axis=0)]
+    if min(areas.shape) < 4:
+        return False
+    along_first, along_last = (sums.std() / sums.mean() for sums in (areas.sum(1), areas.sum(0)))
+    return bool(np.median((areas > 0).mean(axis=1)) > 0.7 and along_last < 0.8 * along_first)
 
 
 def _to_mask(name: str, picture: Pixels) -> Mask:
@@ -114,5 +132,8 @@ def _to_grey(name: str, picture: Pixels) -> NDArray[np.uint8]:
 def _is_photograph(grey: NDArray[np.uint8]) -> bool:
     """A mask has mid-tones only along its outline, or a few flat ones for labels and shadows."""
     sample = grey[::4, ::4]
-    mid_tones = sample[(sample > 40) & (sample < 215)]
-    return len(mid_tones) > 0.35 * sample.size and len(np.unique(mid_tones)) > 8
+    lit = sample[sample > 40]
+    mid_tones, dim = lit[lit < 215], np.count_nonzero(lit < 120)
+    # A person cut out of a photograph leaves the background black, but has dim clothes.
+    suspect = len(mid_tones) > 0.35 * sample.size or dim > max(30, 0.3 * len(lit))
+    return bool(suspect) and len(np.unique(mid_tones)) > 8

@@ -9,17 +9,17 @@ from pydantic import BaseModel, Field
 
 from gaitid.errors import Unusable
 from gaitid.ingest.files import File, frame_files
-from gaitid.ingest.limits import check_frame_count
+from gaitid.ingest.limits import MIN_FRAMES, check_frame_count
 from gaitid.ingest.pictures import masks
 from gaitid_model.arrays import FPS, Frames
 from gaitid_model.silhouette import Dropped, normalise, resample
+from gaitid_model.windows import MAX_SPAN
 
-MIN_FRAMES = 15
 FULL_STRIDE = 30
 MIN_MOVING_PIXELS = 20
 
 REFUSALS = {
-    Dropped.NO_FIGURE: "show no upright figure. Send the masks of a walking person.",
+    Dropped.NO_FIGURE: "show no upright figure. Send masks of a walking person, with no border.",
     Dropped.SEVERAL_PEOPLE: "show more than one person. Send each person's masks alone.",
 }
 
@@ -28,7 +28,7 @@ class Quality(BaseModel):
     """What became of the frames that were sent."""
 
     frames_received: int
-    frames_used: int = Field(description="After dropping frames and resampling to 25 fps.")
+    frames_used: int = Field(description="What the model saw, at 25 fps.")
     frames_dropped: dict[Dropped, int] = Field(description="How many, by reason.")
     warnings: list[str]
 
@@ -50,11 +50,15 @@ def read_walk(files: Sequence[File], fps: float = FPS) -> Walk:
         raise _too_few(received, len(usable), len(frames), dropped)
     if np.count_nonzero(frames.max(axis=0) != frames.min(axis=0)) < MIN_MOVING_PIXELS:
         raise Unusable("no_motion", "Every frame shows the same pose. Send a person walking.")
+    warnings = {
+        "short_sequence": len(frames) < FULL_STRIDE,
+        "long_sequence": len(frames) > MAX_SPAN,
+    }
     quality = Quality(
         frames_received=received,
-        frames_used=len(frames),
+        frames_used=min(len(frames), MAX_SPAN),
         frames_dropped=dropped,
-        warnings=["short_sequence"] if len(frames) < FULL_STRIDE else [],
+        warnings=[warning for warning, applies in warnings.items() if applies],
     )
     return Walk(frames, quality)
 

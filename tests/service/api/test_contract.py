@@ -71,7 +71,7 @@ def test_a_form_may_hold_more_than_1000_frames(server):
 
 
 def test_text_stays_text_and_is_replaced_only_when_given(server, gallery):
-    subject, metadata = "'; DROP TABLE subjects; --/é 步", {"a": ["\0", None, 1.5]}
+    subject, metadata = "'; DROP TABLE subjects; --é 步", {"a": ["\0", None, 1.5]}
     server.enroll(subject, upload(), gallery=gallery, name="old", metadata=json.dumps(metadata))
     server.enroll(subject, upload(take=1), gallery=gallery, name="<b>%s</b>", metadata="")
     [found] = server.identify(upload(), gallery=gallery)["candidates"]
@@ -88,6 +88,7 @@ def test_text_stays_text_and_is_replaced_only_when_given(server, gallery):
         ("/enroll", {}, "'subject_id' is missing"),
         ("/enroll", {"subject_id": " "}, "blank"),
         ("/enroll", {"subject_id": "a\0"}, "control characters"),
+        ("/enroll", {"subject_id": "a/b"}, "path"),
         ("/enroll", {"subject_id": "a" * 257}, "256"),
         ("/enroll", {"subject_id": b"\xe9"}, "UTF-8"),
         ("/enroll", {"subject_id": ["a", "b"]}, "twice"),

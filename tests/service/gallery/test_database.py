@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.operations import Operations
 from sqlalchemy import func, select, text
 
 from gaitid.errors import SetupError
@@ -56,8 +57,20 @@ def test_a_write_that_fails_at_its_last_step_leaves_nothing(database, small):
 def test_stored_frames_come_back_exactly(database, small):
     store = Store(database, small)
     store.add("g", Subject("a"), walks.normalised(), small.known_answer[1])
-    [addition] = store.additions(store.gallery("g").id, 0)
+    [addition] = store.additions(store.gallery("g").id, 0, 10)
     np.testing.assert_array_equal(store.frames(addition.template), walks.normalised())
+
+
+def test_a_migration_that_rebuilds_a_sqlite_table_keeps_the_rows_below_it(small, tmp_path):
+    with closing(Database(None, tmp_path)) as database:
+        Store(database, small).add("g", Subject("a"), walks.normalised(), small.known_answer[1])
+        with database.setting_up() as connection:
+            operations = Operations(MigrationContext.configure(connection))
+            with operations.batch_alter_table("subjects", recreate="always") as subjects:
+                subjects.create_unique_constraint("uq_name", ["name"])
+        with database.reading() as connection:
+            assert connection.scalar(select(func.count()).select_from(schema.frames)) == 1
+            assert connection.scalar(text("PRAGMA foreign_keys")) == 1
 
 
 def test_the_stored_byte_layouts_are_fixed():

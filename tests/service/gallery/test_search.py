@@ -1,10 +1,11 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
 import pytest
 
-from gaitid.gallery import store as queries
+from gaitid.gallery import search
 from gaitid.gallery.database import Database
 from gaitid.gallery.index import Faiss
 from gaitid.gallery.search import Searcher
@@ -35,7 +36,7 @@ def embeddings(small):
 
 
 def test_results_equal_an_exhaustive_exact_search(store, searcher, embeddings, monkeypatch):
-    monkeypatch.setattr(queries, "PAGE", 64)
+    monkeypatch.setattr(search, "PAGE", 64)
     ids = [store.add("g", Subject(str(n % 70)), FRAMES, embeddings[n]) for n in range(280)]
     for probe in embeddings[280:]:
         exact, expected = distances(probe, embeddings[:280]), {}
@@ -80,3 +81,30 @@ def test_the_threshold_follows_the_size_of_its_own_gallery(small, store, searche
     large, little = (searcher.search(name, embeddings[0], 5) for name in ("large", "small"))
     assert large.threshold == small.calibration.strangers.threshold(0.01, 60, 60) < little.threshold
     assert len(little.hits) == 1
+
+
+def test_a_database_restored_under_a_running_service_never_names_the_wrong_person(
+    small, tmp_path, embeddings
+):
+    with closing(Database(None, tmp_path)) as database:
+        store = Store(database, small)
+        searcher = Searcher(store, small, Faiss("cpu"), pytest.fail, 0.01)
+
+        def found(n):
+            return [
+                (hit.subject.subject_id, hit.distance < 0.01)
+                for hit in searcher.search("g", embeddings[n], 5).hits
+            ]
+
+        live, backup = sqlite3.connect(tmp_path / "gaitid.db"), sqlite3.connect(":memory:")
+        with closing(live), closing(backup):
+            store.add("g", Subject("kept"), FRAMES, embeddings[0])
+            live.backup(backup)
+            store.add("g", Subject("lost"), FRAMES, embeddings[1])
+            assert found(1) == [("lost", True), ("kept", False)]
+            backup.backup(live)
+            store.add("g", Subject("new"), FRAMES, embeddings[2])
+            assert sorted(found(1)) == [("kept", False), ("new", False)]
+            assert found(2)[0] == ("new", True)
+            backup.backup(live)
+            assert found(2) == [("kept", False)]

@@ -10,6 +10,7 @@ from gaitid.inference import device
 from gaitid.inference.worker import Worker
 from gaitid_model.bundle import KNOWN_ANSWER, WEIGHTS, Bundle, pack_known_answer
 from gaitid_model.networks.weights import load_network
+from gaitid_model.windows import pool_windows
 from tests import walks
 
 
@@ -30,7 +31,7 @@ def test_batches_across_requests_give_each_the_mean_of_its_own_windows(small, mo
     network = load_network(small.files[WEIGHTS])
     for result, own in zip(results, windows, strict=True):
         with torch.inference_mode():
-            expected = network(torch.from_numpy(np.stack(own)).float()).mean(0)
+            expected = pool_windows(network(torch.from_numpy(np.stack(own)).float()).numpy())
         np.testing.assert_allclose(result, expected, rtol=0, atol=1e-5)
 
 

@@ -74,6 +74,7 @@ FORMS = {
     "zip from macOS": lambda m: zipped(pngs(m, "w/{:03d}.png") | MAC),
     "zip with backslashes": lambda m: zipped(pngs(m, "a\\b\\{}.png") | {"notes.txt": b"hello"}),
     "zip of a hidden folder": lambda m: zipped(pngs(m, ".cache/{}.png")),
+    "times as names": lambda m: loose({f"t_{n / 25}.png": encode(x) for n, x in enumerate(m)}),
     "zip of an array": npz,
     "1-bit PNG": each(lambda mask: mask > 0),
     "0/1 PNG": each(lambda mask: mask // 255),
@@ -131,3 +132,9 @@ def test_quality_counts_blank_frames_and_warns_of_a_short_walk(masks):
 def test_a_walk_at_50_fps_is_played_at_25(masks):
     doubled = read_walk(array(masks.repeat(2, axis=0)), fps=50)
     np.testing.assert_array_equal(doubled.frames, normalise(masks // 255)[0])
+
+
+def test_only_the_middle_of_a_long_walk_is_used_and_quality_says_so(masks):
+    walk = read_walk(array(np.tile(masks, (10, 1, 1))))
+    assert len(walk.frames) == 200
+    assert (walk.quality.frames_used, walk.quality.warnings) == (192, ["long_sequence"])

@@ -48,6 +48,18 @@ CASES = [
     ("bad_array", "NaN", lambda: as_npy(np.where(WALK, np.nan, 0))),
     ("bad_array", "(7,)", lambda: as_npy(np.zeros(7))),
     ("bad_array", "(64, 44, 48)", lambda: as_npy(np.moveaxis(walks.normalised(), 0, 2))),
+    ("bad_array", "(240, 352, 48)", lambda: as_npy(np.moveaxis(walks.raw(), 0, 2))),
+    (
+        "several_sequences",
+        "'b-1.png'",
+        lambda: as_zip(pngs(WALK, "a-{}.png") | pngs(WALK, "b-{}.png")),
+    ),
+    (
+        "no_figure",
+        "border",
+        lambda: as_npy(np.pad(WALK, ((0, 0), (1, 1), (1, 1)), constant_values=255)),
+    ),
+    ("not_a_mask", "Segment", lambda: as_npy(WALK & RANDOM.integers(0, 200, WALK.shape, np.uint8))),
     ("bad_array", "<U1", lambda: as_npy(np.full((20, 8, 8), "a"))),
     ("several_sequences", "'a'", lambda: as_zip(pngs(WALK, "a/{}.png") | pngs(WALK, "b/{}.png"))),
     (
