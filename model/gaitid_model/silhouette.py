@@ -1,5 +1,6 @@
 """From a mask of any size to the 64×44 frame that the network sees."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
@@ -115,10 +116,9 @@ def _join_parts(blobs: list[list[int]]) -> tuple[int, int, int, int]:
     right, bottom = left + width, top + height
 
     def belongs(x: int, y: int, w: int, h: int, area: int) -> bool:
-        reach = REACH * area**0.5
-        # A foot may trail beside the body, but a head is above it.
-        aside = max(x - right, left - x - w) > (reach if y >= top else 0)
-        return not aside and max(y - bottom, top - y - h) <= reach and w < bottom - top
+        # A foot may trail beside the body, but a head is above its middle.
+        aside = max(x - right, left - x - w) if y >= top else abs(x + w / 2 - (left + right) / 2)
+        return max(aside, y - bottom, top - y - h) <= REACH * math.sqrt(area) and w < bottom - top
 
     while part := next((blob for blob in outside if belongs(*blob)), None):
         outside.remove(part)
