@@ -1,4 +1,4 @@
 """What the service and the trainer share.
 
-Only `networks`, `export` and `training` need PyTorch.
+Only `networks` and `export` need PyTorch.
 """

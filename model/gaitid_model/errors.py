@@ -15,7 +15,3 @@ class ExportError(ModelError):
 
 class CalibrationError(ModelError):
     """The labelled sequences do not suffice for a threshold or a projection."""
-
-
-class TrainingError(ModelError):
-    """Training cannot start, or has diverged."""

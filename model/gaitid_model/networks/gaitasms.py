@@ -95,23 +95,23 @@ class GaitASMS(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """`[B, T, 64, 44]` of 0 and 1 to `[B, 64, 8w]`."""
-        return self.head(self.temporal(self.spatial(self.stem(frames[:, None]))), self.part_fc)
+        return self.head(self.temporal(self.spatial(frames)))
 
-    def spatial(self, x: Tensor) -> Tensor:
-        """The stem's `[B, w, T, 64, 44]` to `[B, 4w, T, 64, 22]`."""
-        x = self.asre1(functional.leaky_relu(x, LEAK))
+    def spatial(self, frames: Tensor) -> Tensor:
+        """`[B, T, 64, 44]` to `[B, 4w, T, 64, 22]`."""
+        x = self.asre1(functional.leaky_relu(self.stem(frames[:, None]), LEAK))
         pooled = functional.max_pool2d(x.flatten(2, 3), 2).unflatten(2, (x.shape[2], -1))
         features: Tensor = self.asre2(pooled)
         return features
 
     def temporal(self, x: Tensor) -> Tensor:
-        """`[B, 4w, T, parts, 22]` to each position's maximum over time, `[B, 8w, parts, 22]`."""
+        """`[B, 4w, T, 64, 22]` to each position's maximum over time, `[B, 8w, 64, 22]`."""
         tracks = self.dcb2(self.dcb1(x.flatten(3)))
         peaks: Tensor = tracks.max(dim=2).values.unflatten(2, x.shape[3:])
         return peaks
 
-    def head(self, x: Tensor, part_fc: Tensor) -> Tensor:
-        """`[B, 8w, parts, 22]` and those parts' matrices to `[B, parts, 8w]`."""
+    def head(self, x: Tensor) -> Tensor:
+        """`[B, 8w, 64, 22]` to `[B, 64, 8w]`."""
         pooled = x.float().clamp(min=GEM_FLOOR).pow(self.gem_p).mean(dim=3).pow(1 / self.gem_p)
-        embedding: Tensor = self.norm(torch.einsum("bip,pio->bop", pooled, part_fc))
+        embedding: Tensor = self.norm(torch.einsum("bip,pio->bop", pooled, self.part_fc))
         return embedding.transpose(1, 2)

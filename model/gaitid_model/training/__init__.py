@@ -1,1 +1,0 @@
-"""Fine-tuning of GaitASMS on normalised frames."""
