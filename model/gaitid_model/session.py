@@ -8,8 +8,8 @@ from gaitid_model.bundle import GRAPHS, WEIGHTS, Bundle, Device
 
 INPUT, OUTPUT, BATCH = "windows", "embeddings", "batch"
 CUDA_PROVIDER = "CUDAExecutionProvider"
-# TF32 would round the head, which is meant to be fp32.
-CUDA_OPTIONS = {"prefer_nhwc": "1", "fuse_conv_bias": "1", "use_tf32": "0"}
+# Leave `use_tf32` on: without it cuDNN also drops its tensor-core plans for fp16, and is slower.
+CUDA_OPTIONS = {"prefer_nhwc": "1", "fuse_conv_bias": "1"}
 
 
 class Session:
