@@ -48,7 +48,11 @@ def casia_a(
 
 def enroll(server: Server, gallery: str, walks: Walks) -> None:
     for subject, upload in walks:
-        server.enroll(subject, upload, gallery=gallery)
+        response = server.post("/enroll", upload, subject_id=subject, gallery=gallery)
+        if response.status_code == 422:
+            print(f"A walk of {subject} is refused: {response.json()['detail']}")
+        else:
+            response.raise_for_status()
 
 
 def score(server: Server, gallery: str, walks: Walks) -> Counter[str]:

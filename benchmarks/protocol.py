@@ -21,6 +21,9 @@ from gaitid_model.distance import distance_matrix
 from gaitid_model.evaluation import casia_b
 from gaitid_model.evaluation.casia_b import Labels
 
+# Shorter sequences are left out of the gallery, and count as wrong among the probes.
+MIN_FRAMES = 15
+
 Change = Callable[[Frames], Frames]
 CHANGES: dict[str, Change] = {
     "whole": lambda frames: frames,
@@ -31,9 +34,10 @@ CHANGES: dict[str, Change] = {
 
 def read(entry: Entry) -> Frames | None:
     try:
-        return entry.read().frames
+        frames = entry.read().frames
     except Unusable:
         return None
+    return frames if len(frames) >= MIN_FRAMES else None
 
 
 def labels(entries: list[Entry]) -> Labels:

@@ -97,7 +97,9 @@ def main(data: Path, model: str = "base", walks: int = 20, templates: int = 10_0
                 add_mixture(row)
             searcher = Searcher(store, bundle, faiss, lambda x: worker.embed(x).result(), 0.01)
             title = f"Search {templates:,} templates"
-            timed(title, lambda x: searcher.search(DEFAULT_GALLERY, x, 5), list(embeddings))
+            timed(
+                title, lambda x: searcher.search(DEFAULT_GALLERY, frames[0], x, 5), list(embeddings)
+            )
 
         start = time.perf_counter()
         with running(folder, model=model, data_dir=folder) as server:

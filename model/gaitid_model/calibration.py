@@ -1,6 +1,7 @@
 """Fit a bundle's threshold and search projection to labelled embeddings."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +9,23 @@ from gaitid_model.arrays import Floats
 from gaitid_model.bundle import PROJECTION, Bundle, Calibration
 from gaitid_model.distance import distance_matrix
 from gaitid_model.errors import CalibrationError
+from gaitid_model.gei import gei_differences
 from gaitid_model.projection import Projection
 from gaitid_model.threshold import Strangers
 
-DEFAULT_MARGIN = 0.03
+# With the built-in `base`, each per cent cuts false matches by about a third.
+DEFAULT_MARGIN = 0.01
 MIN_SUBJECTS = 10
 # The fit reaches down to one comparison in 1,000, so it needs at least that many.
 MIN_COMPARISONS = 1000
+
+
+class Sample(NamedTuple):
+    """What calibration needs of one labelled sequence."""
+
+    subject: str
+    embedding: Floats
+    gei: Floats
 
 
 def check_enough(subjects: Sequence[str]) -> None:
@@ -30,9 +41,8 @@ def check_enough(subjects: Sequence[str]) -> None:
 def calibrate(
     bundle: Bundle,
     *,
-    threshold_embeddings: Floats,
-    threshold_subjects: Sequence[str],
-    projection_embeddings: Floats,
+    for_threshold: Sequence[Sample],
+    for_projection: Sequence[Sample],
     description: str,
     margin: float = DEFAULT_MARGIN,
 ) -> Bundle:
@@ -41,19 +51,20 @@ def calibrate(
     The threshold's subjects must be new to the network: it keeps those it trained on further
     apart than strangers will be.
     """
-    check_enough(threshold_subjects)
-    labels = np.unique(threshold_subjects, return_inverse=True)[1]
-    distances = distance_matrix(threshold_embeddings, threshold_embeddings)
+    subjects, embeddings, geis = (np.array(column) for column in zip(*for_threshold, strict=True))
+    check_enough(subjects.tolist())
+    labels = np.unique(subjects, return_inverse=True)[1]
+    distances = distance_matrix(embeddings, embeddings)
     between_subjects = distances[labels[:, None] != labels]
     if not between_subjects.min() > 0.01 * between_subjects.mean():
         raise CalibrationError(
             "Two subjects have the same embedding. Is one sequence filed under both?"
         )
-    projection = Projection.fit(projection_embeddings)
+    projection = Projection.fit(np.stack([sample.embedding for sample in for_projection]))
     calibration = Calibration(
         description=description,
-        strangers=Strangers.fit(distances, labels, margin),
-        projection_sequences=len(projection_embeddings),
+        strangers=Strangers.fit(distances, gei_differences(geis, geis), labels, margin),
+        projection_sequences=len(for_projection),
         projection_dimensions=projection.dimensions,
     )
     return Bundle(

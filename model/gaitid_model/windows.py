@@ -11,11 +11,18 @@ WINDOW = 48
 MAX_SPAN = 4 * WINDOW
 
 
+def used_span(length: int) -> slice:
+    """All of a sequence, or the middle of a long one."""
+    start = max(length - MAX_SPAN, 0) // 2
+    return slice(start, start + MAX_SPAN)
+
+
 def window_indices(length: int) -> Integers:
-    """Frame numbers `[windows, 48]`, spread evenly. A short sequence loops; a long one is cut."""
-    span = min(length, MAX_SPAN)
-    starts = np.linspace(0, max(span - WINDOW, 0), math.ceil(span / WINDOW)).astype(np.int64)
-    return (length - span) // 2 + (starts[:, None] + np.arange(WINDOW)) % span
+    """Frame numbers `[windows, 48]`, spread evenly over the used span. A short sequence loops."""
+    used = np.arange(length)[used_span(length)]
+    count = math.ceil(len(used) / WINDOW)
+    starts = np.linspace(0, max(len(used) - WINDOW, 0), count).astype(np.int64)
+    return used[(starts[:, None] + np.arange(WINDOW)) % len(used)]
 
 
 def to_windows(frames: Frames) -> Frames:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 from rich.console import Console
 from rich.progress import track
 
@@ -15,8 +14,9 @@ from gaitid.inference.worker import Worker
 from gaitid.ingest.dataset import Entry, find_sequences
 from gaitid.settings import DeviceChoice
 from gaitid_model import calibration
-from gaitid_model.arrays import Floats
 from gaitid_model.bundle import Bundle
+from gaitid_model.calibration import Sample
+from gaitid_model.gei import gei
 
 READERS = 4
 
@@ -39,13 +39,12 @@ def calibrate_on_folder(
     calibration.check_enough([entry.subject for entry in for_threshold])
     with closing(Worker(bundle, device)) as worker:
         worker.check_known_answer()
-        labels, embeddings = _embed(worker, for_threshold, "Threshold")
-        others = _embed(worker, for_projection, "Projection")[1] if for_projection else embeddings
+        samples = _embed(worker, for_threshold, "Threshold")
+        others = _embed(worker, for_projection, "Projection") if for_projection else samples
     return calibration.calibrate(
         bundle,
-        threshold_embeddings=embeddings,
-        threshold_subjects=labels,
-        projection_embeddings=others,
+        for_threshold=samples,
+        for_projection=others,
         description=(
             f"{data.resolve().name}: threshold on subjects {subjects or 'all'}, "
             f"projection on {projection_subjects or 'the same'}"
@@ -53,13 +52,14 @@ def calibrate_on_folder(
     )
 
 
-def _embed(worker: Worker, entries: Sequence[Entry], title: str) -> tuple[list[str], Floats]:
-    """The subjects and embeddings of the sequences that the service would accept."""
+def _embed(worker: Worker, entries: Sequence[Entry], title: str) -> list[Sample]:
+    """The sequences that the service would accept."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
-    def embed(entry: Entry) -> tuple[str, Floats] | None:
+    def embed(entry: Entry) -> Sample | None:
         try:
-            return entry.subject, worker.embed(entry.read().frames).result()
+            frames = entry.read().frames
+            return Sample(entry.subject, worker.embed(frames).result(), gei(frames))
         except Unavailable:
             raise
         except Problem as problem:
@@ -71,4 +71,4 @@ def _embed(worker: Worker, entries: Sequence[Entry], title: str) -> tuple[list[s
         embedded = [result for result in results if result]
     if not embedded:
         raise SetupError("None of the sequences is usable.")
-    return [subject for subject, _ in embedded], np.stack([vector for _, vector in embedded])
+    return embedded

@@ -28,7 +28,7 @@ class Service:
 
     def __init__(self, settings: Settings, on_fault: Callable[[], None]) -> None:
         bundle = Bundle.load(settings.model)
-        strangers = bundle.calibration.strangers
+        strangers = bundle.calibration.strangers  # Refuse an uncalibrated bundle before all else.
         self.settings, self.model_id = settings, bundle.manifest.model_id
         self.worker = Worker(bundle, settings.device, settings.queue_windows, on_fault)
         self.faiss = Faiss(self.worker.device)
@@ -80,7 +80,7 @@ class Service:
         self, gallery: str, top_k: int, files: Sequence[File], fps: float
     ) -> tuple[Result, Quality]:
         walk, embedding = await self._embed(files, fps)
-        found = self._queries.submit(self._searcher.search, gallery, embedding, top_k)
+        found = self._queries.submit(self._searcher.search, gallery, walk.frames, embedding, top_k)
         return await asyncio.wrap_future(found), walk.quality
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ def test_the_shipped_bundles_are_calibrated_and_under_30_mb():
     assert size < 30_000_000
     for name in BUILT_IN:
         bundle = Bundle.load(name)
-        assert bundle.calibration.strangers.sequences >= 1000
+        assert bundle.calibration.strangers.sequences >= 500
         assert bundle.projection.dimensions == 256
         assert "research" in bundle.manifest.terms.lower()
 

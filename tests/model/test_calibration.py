@@ -3,11 +3,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from gaitid_model.calibration import calibrate
+from gaitid_model.calibration import Sample, calibrate
 from gaitid_model.distance import distance_matrix, distances
 from gaitid_model.errors import CalibrationError
+from gaitid_model.gei import gei, gei_differences
 from gaitid_model.projection import Projection
 from gaitid_model.threshold import Strangers
+from tests import walks
 
 
 def people(random, subjects, each):
@@ -20,7 +22,8 @@ def people(random, subjects, each):
 @pytest.fixture(scope="module")
 def strangers():
     embeddings, labels = people(np.random.default_rng(0), 60, 16)
-    return Strangers.fit(distance_matrix(embeddings, embeddings), labels, margin=0)
+    distances = distance_matrix(embeddings, embeddings)
+    return Strangers.fit(distances, np.ones_like(distances), labels, margin=0)
 
 
 def test_the_distance_is_the_mean_over_parts_not_flat():
@@ -52,6 +55,30 @@ def test_a_small_gallery_gets_no_looser_threshold(strangers):
     assert strangers.threshold(0.01, 1, 1) == strangers.threshold(0.01, 0, 0) == at_calibration
 
 
+def test_pairs_that_look_alike_and_come_nearer_get_a_tighter_threshold():
+    embeddings, labels = people(np.random.default_rng(0), 60, 16)
+    views = np.arange(len(labels)) % 8
+    same_view = views[:, None] == views
+    distances = distance_matrix(embeddings, embeddings) * np.where(same_view, 0.8, 1)
+    differences = (
+        np.where(same_view, 0.1, 0.3) + np.random.default_rng(0).random(distances.shape) / 100
+    )
+    likeness = Strangers.fit(distances, differences, labels, margin=0).likeness
+    assert likeness.share(np.float32([0.103, 0.31])) == pytest.approx([0.8, 1], abs=0.04)
+
+
+def test_only_two_short_sequences_tighten_the_threshold(strangers):
+    short, whole = walks.normalised(frames=20), walks.normalised()
+    assert strangers.share(short, whole) == strangers.share(whole, short) == 1
+    assert strangers.share(short, short) == pytest.approx(0.85)
+
+
+def test_a_walk_looks_like_its_mirror_image():
+    image = gei(walks.normalised())
+    differences = gei_differences(image[None], np.stack([image[:, ::-1], image * 0]))
+    assert differences[0] == pytest.approx([0, np.sqrt((image**2).mean())], abs=1e-3)
+
+
 def test_the_projection_keeps_distances_within_the_space_it_was_fitted_on():
     random = np.random.default_rng(0)
     points = random.standard_normal((300, 20)) @ random.standard_normal((20, 512))
@@ -64,13 +91,8 @@ def test_the_projection_keeps_distances_within_the_space_it_was_fitted_on():
 
 
 def run(bundle, embeddings, labels):
-    return calibrate(
-        bundle,
-        threshold_embeddings=embeddings,
-        threshold_subjects=[str(label) for label in labels],
-        projection_embeddings=embeddings,
-        description="generated",
-    )
+    samples = [Sample(str(n), x, x) for n, x in zip(labels, embeddings, strict=True)]
+    return calibrate(bundle, for_threshold=samples, for_projection=samples, description="generated")
 
 
 @pytest.mark.parametrize(("subjects", "each"), [(5, 100), (12, 2)])

@@ -114,7 +114,9 @@ class Identification(BaseModel):
     candidates: list[Candidate] = Field(
         description="Distinct subjects, nearest first, whatever the decision."
     )
-    threshold: float = Field(description="The largest distance that is a match in this gallery.")
+    threshold: float = Field(
+        description="The largest distance at which the first candidate is a match."
+    )
     model: str
     quality: Quality
 

@@ -37,6 +37,7 @@ class Result(NamedTuple):
     hits: list[Hit]
     """Distinct subjects, nearest first."""
     threshold: float
+    """For the first hit."""
 
     @property
     def match(self) -> Subject | None:
@@ -79,7 +80,7 @@ class Searcher:
         for gallery in self._store.galleries():
             self._current_index(gallery)
 
-    def search(self, name: str, probe: Floats, top_k: int) -> Result:
+    def search(self, name: str, frames: Frames, probe: Floats, top_k: int) -> Result:
         gallery = self._store.gallery(name)
         if gallery is None and name != DEFAULT_GALLERY:
             raise NotFound("gallery_not_found", f"Nobody has been enrolled in gallery {name!r}.")
@@ -87,21 +88,23 @@ class Searcher:
             return Result([], self._strangers.threshold(self._false_match_rate, 0, 0))
         index = self._current_index(gallery)
         subject_of, subjects, templates = index.shortlist(self._projection(probe), top_k)
+        best = self._rank(probe, self._embeddings(index, subject_of), subject_of, top_k)
+        owners = self._store.owners(best)
+        threshold = self._strangers.threshold(self._false_match_rate, subjects, templates)
         return Result(
-            self._rank(probe, self._embeddings(index, subject_of), subject_of, top_k),
-            self._strangers.threshold(self._false_match_rate, subjects, templates),
+            [Hit(owners[row][1], owners[row][0], distance) for row, distance in best.items()],
+            threshold * self._strangers.share(frames, self._store.frames(next(iter(best)))),
         )
 
     def _rank(
         self, probe: Floats, embeddings: dict[int, Floats], subject_of: dict[int, int], top_k: int
-    ) -> list[Hit]:
+    ) -> dict[int, float]:
+        """The nearest template of each of the nearest subjects, in order, with its distance."""
         exact = distances(probe, np.stack(list(embeddings.values())))
         nearest: dict[int, tuple[int, float]] = {}
         for distance, template in sorted(zip(exact.tolist(), embeddings, strict=True)):
             nearest.setdefault(subject_of[template], (template, distance))
-        best = dict(list(nearest.values())[:top_k])
-        owners = self._store.owners(best)
-        return [Hit(owners[row][1], owners[row][0], distance) for row, distance in best.items()]
+        return dict(list(nearest.values())[:top_k])
 
     def _embeddings(self, index: Index, templates: Collection[int]) -> dict[int, Floats]:
         """Cached for each index, because a restored database numbers its rows again."""

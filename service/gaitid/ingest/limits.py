@@ -2,7 +2,7 @@
 
 from gaitid.errors import TooLarge
 
-MIN_FRAMES = 15
+MIN_FRAMES = 12  # One step.
 MAX_FRAMES = 4000
 # Archives made on macOS hold a side file for every frame.
 MAX_FILES = 3 * MAX_FRAMES

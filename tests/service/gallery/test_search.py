@@ -42,7 +42,7 @@ def test_results_equal_an_exhaustive_exact_search(store, searcher, embeddings, m
         exact, expected = distances(probe, embeddings[:280]), {}
         for n in exact.argsort():
             expected.setdefault(n % 70, (str(n % 70), ids[n], pytest.approx(exact[n], rel=1e-3)))
-        hits = searcher.search("g", probe, 5).hits
+        hits = searcher.search("g", FRAMES, probe, 5).hits
         assert [(hit.subject.subject_id, *hit[1:]) for hit in hits] == [*expected.values()][:5]
 
 
@@ -53,7 +53,7 @@ def test_the_exact_distance_overrules_the_flat_one(store, searcher, embeddings):
     assert np.linalg.norm(everywhere - probe) < np.linalg.norm(one_part - probe)
     store.add("g", Subject("flat"), FRAMES, everywhere)
     store.add("g", Subject("exact"), FRAMES, one_part)
-    assert searcher.search("g", probe, 1).match.subject_id == "exact"
+    assert searcher.search("g", FRAMES, probe, 1).match.subject_id == "exact"
 
 
 def test_one_subjects_many_templates_do_not_crowd_out_the_others(store, searcher, embeddings):
@@ -61,14 +61,14 @@ def test_one_subjects_many_templates_do_not_crowd_out_the_others(store, searcher
         store.add("g", Subject("many"), FRAMES, embeddings[0] + 0.01 * embeddings[n])
     for n in (1, 2):
         store.add("g", Subject(f"far-{n}"), FRAMES, embeddings[n])
-    found = [hit.subject.subject_id for hit in searcher.search("g", embeddings[0], 5).hits]
+    found = [hit.subject.subject_id for hit in searcher.search("g", FRAMES, embeddings[0], 5).hits]
     assert found[0] == "many" and sorted(found[1:]) == ["far-1", "far-2"]
 
 
 def test_every_concurrent_enrolment_is_found_at_once(store, searcher, embeddings):
     def enroll_and_find(n):
         template_id = store.add("g", Subject(str(n % 5)), FRAMES, embeddings[n])
-        return searcher.search("g", embeddings[n], 1).hits[0].template_id == template_id
+        return searcher.search("g", FRAMES, embeddings[n], 1).hits[0].template_id == template_id
 
     with ThreadPoolExecutor(8) as threads:
         assert all(threads.map(enroll_and_find, range(120)))
@@ -78,8 +78,10 @@ def test_the_threshold_follows_the_size_of_its_own_gallery(small, store, searche
     for n in range(60):
         store.add("large", Subject(str(n)), FRAMES, embeddings[n])
     store.add("small", Subject("0"), FRAMES, embeddings[0])
-    large, little = (searcher.search(name, embeddings[0], 5) for name in ("large", "small"))
-    assert large.threshold == small.calibration.strangers.threshold(0.01, 60, 60) < little.threshold
+    large, little = (searcher.search(name, FRAMES, embeddings[0], 5) for name in ("large", "small"))
+    strangers = small.calibration.strangers
+    assert large.threshold == strangers.threshold(0.01, 60, 60) * strangers.share(FRAMES, FRAMES)
+    assert large.threshold < little.threshold
     assert len(little.hits) == 1
 
 
@@ -93,7 +95,7 @@ def test_a_database_restored_under_a_running_service_never_names_the_wrong_perso
         def found(n):
             return [
                 (hit.subject.subject_id, hit.distance < 0.01)
-                for hit in searcher.search("g", embeddings[n], 5).hits
+                for hit in searcher.search("g", FRAMES, embeddings[n], 5).hits
             ]
 
         live, backup = sqlite3.connect(tmp_path / "gaitid.db"), sqlite3.connect(":memory:")

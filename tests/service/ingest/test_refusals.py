@@ -69,7 +69,7 @@ CASES = [
     ),
     ("several_people", "20 of 20", lambda: as_npy(WALK | np.roll(WALK, 176, axis=2))),
     ("too_few_frames", "1 of 1", lambda: encode(WALK[0])),
-    ("too_few_frames", "14 of 14", lambda: as_npy(WALK[:14])),
+    ("too_few_frames", "11 of 11", lambda: as_npy(WALK[:11])),
     ("too_few_frames", "20 are blank", lambda: as_npy(WALK * 0)),
     ("too_few_frames", "20 are blank", lambda: as_npy(WALK | 255)),
     ("no_motion", "same pose", lambda: as_npy(WALK[[0] * 20])),
