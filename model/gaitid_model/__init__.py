@@ -1,4 +1,4 @@
-"""What the service and the trainer share.
+"""The model and its bundle, apart from any service.
 
 Only `networks` and `export` need PyTorch.
 """

@@ -1,4 +1,4 @@
-"""The folder in which a model travels from the trainer to the service."""
+"""The folder in which a model travels from export to the service."""
 
 import hashlib
 import json

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gaitid.errors import SetupError
-from gaitid.ingest.files import File, is_side_file, natural_order
+from gaitid.ingest.files import File, is_side_file
+from gaitid.ingest.names import natural_order
 from gaitid.ingest.sequence import Walk, read_walk
 
 WHOLE_SEQUENCE_SUFFIXES = {".npy", ".zip"}

@@ -1,29 +1,21 @@
 """The files of one sequence: unpacked, rid of side files, and in the order of their frames."""
 
 import io
-import re
 import zipfile
 import zlib
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from pathlib import PureWindowsPath
 
-from natsort import natsort_keygen, ns
-
 from gaitid.errors import TooLarge, Unsupported, Unusable
-from gaitid.ingest.limits import MAX_FILES, MAX_UNPACKED_BYTES, MIN_FRAMES, check_frame_count
+from gaitid.ingest.limits import MAX_FILES, MAX_UNPACKED_BYTES, check_frame_count
+from gaitid.ingest.names import frame_order, restart
 
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 ZIP_ENTRY_MAGIC = b"PK\x01\x02"
 SIDE_SUFFIXES = (".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".xml", ".yaml", ".yml")
-
-LAST_NUMBER = re.compile(r"(?<![\d.])\d+(\.\d+)?(?=\D*$)")
-
-# Floats, for frames that are named by their time in seconds.
-natural_order = natsort_keygen(alg=ns.IGNORECASE | ns.FLOAT | ns.NOEXP)
 
 
 @dataclass(frozen=True)
@@ -52,8 +44,10 @@ def frame_files(files: Sequence[File]) -> list[File]:
     # Clients that give every part the same name rely on the order of the parts.
     if 1 < len({file.name for file in files}) < len(files):
         raise several_sequences("some frames have the same file name")
-    _check_one_series(files)
-    return sorted(files, key=lambda file: natural_order(file.path.stem))
+    files = [files[position] for position in frame_order([file.path.name for file in files])]
+    if pair := restart([file.path.name for file in files]):
+        raise several_sequences(f"the numbers start again, as in {pair[0]!r} and {pair[1]!r}")
+    return files
 
 
 def is_side_file(*parts: str) -> bool:
@@ -64,22 +58,10 @@ def is_side_file(*parts: str) -> bool:
 
 def several_sequences(evidence: str) -> Unusable:
     return Unusable(
-        "several_sequences", f"This looks like several walks: {evidence}. Send one a request."
+        "several_sequences",
+        f"This looks like several walks: {evidence}. Send one a request, its frames numbered "
+        "1, 2, 3 and so on in one folder.",
     )
-
-
-def _check_one_series(files: Sequence[File]) -> None:
-    """Refuse names such as `a-1`, `a-2`, … beside `b-1`, `b-2`, …, whose numbers start again."""
-    series: dict[str, dict[str, str]] = defaultdict(dict)
-    for file in files:
-        stem = file.path.stem
-        if number := LAST_NUMBER.search(stem):
-            series[stem[: number.start()]][number[0]] = file.name
-    long = [numbers for numbers in series.values() if len(numbers) >= MIN_FRAMES]
-    for first, second in pairwise(long):
-        if number_in_both := min(first.keys() & second.keys(), default=None):
-            names = f"{first[number_in_both]!r} and {second[number_in_both]!r}"
-            raise several_sequences(f"the frames' numbers start again, as in {names}")
 
 
 def _without_side_files(files: Sequence[File]) -> list[File]:
