@@ -67,7 +67,7 @@ class Worker:
         """Prove every session right on this device. Run first, it also warms them up."""
         window, expected = self._bundle.known_answer
         for size in self._sessions:
-            error = relative_error(self.embed(np.concatenate([window] * size)).result(), expected)
+            error = relative_error(self._submit(np.stack([window] * size)).result(), expected)
             if error > TOLERANCE[self.device]:
                 raise SetupError(
                     f"On {self.device}, the model misses its known answer by {error:.1e}."
@@ -75,7 +75,9 @@ class Worker:
 
     def embed(self, frames: Frames) -> Future[Floats]:
         """Queue a sequence whole, or refuse it. This never waits."""
-        windows = to_windows(frames)
+        return self._submit(to_windows(frames))
+
+    def _submit(self, windows: Frames) -> Future[Floats]:
         job = _Job(len(windows))
         job.result.set_running_or_notify_cancel()
         with self._changed:

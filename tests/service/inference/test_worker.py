@@ -10,6 +10,7 @@ from gaitid.inference import device
 from gaitid.inference.worker import Worker
 from gaitid_model.bundle import KNOWN_ANSWER, WEIGHTS, Bundle, pack_known_answer
 from gaitid_model.networks.weights import load_network
+from gaitid_model.session import Session
 from gaitid_model.windows import pool_windows
 from tests import walks
 
@@ -50,6 +51,15 @@ def test_a_wrong_known_answer_is_caught(small):
     worker = Worker(Bundle(small.manifest, files), "cpu")
     with closing(worker), pytest.raises(SetupError, match="misses its known answer"):
         worker.check_known_answer()
+
+
+def test_the_known_answer_is_checked_at_every_batch_size(small, monkeypatch):
+    monkeypatch.setitem(device.BATCH_SIZES, "cpu", device.BATCH_SIZES["cuda"])
+    run, sizes = Session.__call__, []
+    monkeypatch.setattr(Session, "__call__", lambda self, x: sizes.append(len(x)) or run(self, x))
+    with closing(Worker(small, "cpu")) as worker:
+        worker.check_known_answer()
+    assert sizes == [1, 2, 3, 4, 8]
 
 
 def test_a_failure_of_the_runtime_answers_the_waiting_and_reports_the_fault(small):
