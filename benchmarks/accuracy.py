@@ -13,6 +13,7 @@ import numpy as np
 import typer
 
 from benchmarks.harness import Server, as_npy, running, zip_folder
+from gaitid_model import windows
 
 VIEWS = [f"{angle:03d}" for angle in range(0, 181, 18)]
 ENROLLED_VIEWS = ["036", "090", "144"]
@@ -34,7 +35,7 @@ def casia_b(
         if path.exists():
             frames = np.load(path)
             if middle:
-                frames = frames[max(0, (len(frames) - middle) // 2) :][:middle]
+                frames = frames[windows.middle(len(frames), middle)]
             yield f"{subject:03d}", as_npy(frames)
 
 

@@ -20,6 +20,7 @@ from gaitid_model.bundle import Bundle
 from gaitid_model.distance import distance_matrix
 from gaitid_model.evaluation import casia_b
 from gaitid_model.evaluation.casia_b import Labels
+from gaitid_model.windows import middle
 
 # Shorter sequences are left out of the gallery, and count as wrong among the probes.
 MIN_FRAMES = 15
@@ -28,7 +29,7 @@ Change = Callable[[Frames], Frames]
 CHANGES: dict[str, Change] = {
     "whole": lambda frames: frames,
     "mirrored": lambda frames: frames[:, :, ::-1],
-    "middle 30 frames": lambda frames: frames[max(0, (len(frames) - 30) // 2) :][:30],
+    "middle 30 frames": lambda frames: frames[middle(len(frames), 30)],
 }
 
 

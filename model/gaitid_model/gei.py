@@ -4,12 +4,12 @@ import numpy as np
 
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.distance import distance_matrix
-from gaitid_model.windows import used_span
+from gaitid_model.windows import middle
 
 
 def gei(frames: Frames) -> Floats:
     """`[64, 44]`, of the frames that the model sees."""
-    mean: Floats = frames[used_span(len(frames))].mean(axis=0, dtype=np.float32)
+    mean: Floats = frames[middle(len(frames))].mean(axis=0, dtype=np.float32)
     return mean
 
 

@@ -11,15 +11,15 @@ WINDOW = 48
 MAX_SPAN = 4 * WINDOW
 
 
-def used_span(length: int) -> slice:
-    """All of a sequence, or the middle of a long one."""
-    start = max(length - MAX_SPAN, 0) // 2
-    return slice(start, start + MAX_SPAN)
+def middle(length: int, span: int = MAX_SPAN) -> slice:
+    """The middle `span` frames of a sequence, or all of a shorter one."""
+    start = max(length - span, 0) // 2
+    return slice(start, start + span)
 
 
 def window_indices(length: int) -> Integers:
     """Frame numbers `[windows, 48]`, spread evenly over the used span. A short sequence loops."""
-    used = np.arange(length)[used_span(length)]
+    used = np.arange(length)[middle(length)]
     count = math.ceil(len(used) / WINDOW)
     starts = np.linspace(0, max(len(used) - WINDOW, 0), count).astype(np.int64)
     return used[(starts[:, None] + np.arange(WINDOW)) % len(used)]
