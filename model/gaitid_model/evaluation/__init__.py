@@ -1,1 +1,1 @@
-"""Scores of embeddings under published protocols."""
+"""Scores of embeddings: protocols → search → scoring → tables and report."""
