@@ -54,6 +54,8 @@ class Protocol:
             self.name == "ou-mvlp"
             and len(subjects) == paper.OU_MVLP_SUBJECTS
             and views == set(paper.OU_MVLP_VIEWS)
+            # The real set has gaps, so only the loss of most of a walk can be told.
+            and min(len(self.gallery), len(self.probes)) > len(subjects) * len(views) / 2
         )
 
 

@@ -65,3 +65,10 @@ def test_the_generic_gallery_is_each_subjects_first_walk():
 def test_data_that_cannot_support_the_protocol_is_refused(name, labels, gallery_walks, message):
     with pytest.raises(EvaluationError, match=message):
         choose(name, labels, gallery_walks)
+
+
+def test_ou_mvlp_is_not_comparable_when_most_probes_are_missing():
+    labels = grid([f"{n:05}" for n in range(5154)], ["00", "01"], paper.OU_MVLP_VIEWS)
+    assert choose("ou-mvlp", labels).comparable
+    few = [label for label in labels if label.walk == "01" or label.view == "000"]
+    assert not choose("ou-mvlp", few).comparable
