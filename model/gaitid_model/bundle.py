@@ -11,12 +11,13 @@ from typing import Literal, Self
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from gaitid_model.architecture import Architecture
 from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Floats, Frames
 from gaitid_model.errors import BundleError
 from gaitid_model.projection import Projection
-from gaitid_model.threshold import Strangers
+from gaitid_model.threshold import DEFAULT_RATE, Strangers
 from gaitid_model.windows import MAX_SPAN, WINDOW
 
 Device = Literal["cpu", "cuda"]
@@ -32,11 +33,6 @@ GRAPHS: dict[Device, str] = {"cpu": "cpu.onnx", "cuda": "cuda.onnx"}
 TOLERANCE: dict[Device, float] = {"cpu": 1e-4, "cuda": 5e-3}
 
 
-class Architecture(BaseModel, frozen=True):
-    name: Literal["gaitasms"] = "gaitasms"
-    width: int
-
-
 class Preprocessing(BaseModel, frozen=True, extra="forbid"):
     recipe: int = 1
     height: int = HEIGHT
@@ -49,6 +45,8 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
 class Calibration(BaseModel, frozen=True):
     description: str
     strangers: Strangers
+    false_match_rate: float = Field(DEFAULT_RATE, gt=0, lt=1)
+    """What the service allows unless its own setting says otherwise."""
     projection_sequences: int
     projection_dimensions: int
 

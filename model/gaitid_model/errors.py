@@ -15,3 +15,11 @@ class ExportError(ModelError):
 
 class CalibrationError(ModelError):
     """The labelled sequences do not suffice for a threshold or a projection."""
+
+
+class TrainingError(ModelError):
+    """A run cannot start or go on."""
+
+
+class EvaluationError(ModelError):
+    """The sequences do not suit the protocol."""

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from gaitid_model.arrays import Floats, Frames, Integers
 from gaitid_model.gei import gei, gei_differences
 
+DEFAULT_RATE = 0.01
 # The tail is fitted between these shares of the comparisons.
 TAIL_RATES = np.geomspace(0.001, 0.05, 12)
 DRAWS = 16
@@ -53,6 +54,7 @@ class Likeness(BaseModel, frozen=True):
         rate = min(0.5, max(TAIL_RATES[0], 10 / (BANDS[1] * len(distances))))
         edges = np.quantile(differences, BANDS)
         bands = [(low <= differences) & (differences <= high) for low, high in pairwise(edges)]
+        bands = [band for band in bands if band.any()]
         nearest = np.array([np.quantile(distances[band], rate) for band in bands])
         nearest = np.minimum.accumulate(nearest[::-1])[::-1]
         return cls(

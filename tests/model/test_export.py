@@ -29,9 +29,14 @@ def test_shipped_graphs_are_what_export_makes_of_their_weights(name):
         assert len(shipped.files[graph]) < 50_000, "the matrices belong in the weights file"
 
 
-def test_norms_with_negative_zero_and_tiny_scales_fold_correctly():
+@pytest.mark.parametrize(
+    "variant",
+    [{}, {"deep": True}, {"strips": True, "plain_temporal": True}, {"dilations": (4, 8)}],
+    ids=str,
+)
+def test_norms_with_negative_zero_and_tiny_scales_fold_correctly(variant):
     torch.manual_seed(0)
-    network = GaitASMS(8)
+    network = GaitASMS(4 if variant else 8, **variant)
     with torch.no_grad():
         for module in network.modules():
             if hasattr(module, "running_var"):
@@ -40,7 +45,8 @@ def test_norms_with_negative_zero_and_tiny_scales_fold_correctly():
                 module.bias.normal_(std=0.3)
                 module.running_mean.normal_(std=0.3)
                 module.running_var.uniform_(0.5, 2)
-    _, errors = run_export(save_network(network))
+    bundle, errors = run_export(save_network(network))
+    assert bundle.manifest.architecture == network.architecture
     assert errors["cpu"] < 1e-5 and errors["cuda"] < 2e-3
 
 

@@ -5,7 +5,7 @@ from safetensors.numpy import load_file
 
 from gaitid_model.bundle import WEIGHTS
 from gaitid_model.errors import ExportError
-from gaitid_model.networks.gaitasms import edge_mask
+from gaitid_model.networks.blocks import edge_mask
 from gaitid_model.networks.weights import load_network, save_network
 from tests import walks
 

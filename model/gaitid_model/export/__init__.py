@@ -1,20 +1,17 @@
 """From weights to a bundle whose graphs are checked against PyTorch."""
 
-import hashlib
-
 import numpy as np
-import safetensors.numpy
 import torch
 
 from gaitid_model import bundle as formats
 from gaitid_model.arrays import Floats, Frames
-from gaitid_model.bundle import Architecture, Bundle, Device, Manifest, Preprocessing
+from gaitid_model.bundle import Bundle, Device, Manifest
 from gaitid_model.distance import relative_error
 from gaitid_model.errors import ExportError
 from gaitid_model.export.folding import build_graph
 from gaitid_model.export.layouts import ChannelsLast, StackedFrames
 from gaitid_model.networks.gaitasms import PARTS
-from gaitid_model.networks.weights import load_network, save_network
+from gaitid_model.networks.weights import load_network, model_id, save_network
 from gaitid_model.session import Session
 from gaitid_model.silhouette import normalise
 from gaitid_model.synthetic import Walker
@@ -34,8 +31,8 @@ def export(weights: bytes, *, origin: str, terms: str) -> tuple[Bundle, dict[Dev
         raise ExportError("These weights give embeddings that are not finite.")
     manifest = Manifest(
         format_version=formats.FORMAT_VERSION,
-        model_id=_model_id(weights),
-        architecture=Architecture(width=network.width),
+        model_id=model_id(weights),
+        architecture=network.architecture,
         embedding_shape=(PARTS, network.channels),
         origin=origin,
         terms=terms,
@@ -59,11 +56,3 @@ def _parity(bundle: Bundle, graph: Device, windows: Frames, expected: Floats) ->
             f"over the limit of {formats.TOLERANCE[graph]:.0e}."
         )
     return error
-
-
-def _model_id(weights: bytes) -> str:
-    """Equal exactly where embeddings are comparable, so calibration has no part in it."""
-    digest = hashlib.sha256(Preprocessing().model_dump_json().encode())
-    for name, tensor in sorted(safetensors.numpy.load(weights).items()):
-        digest.update(name.encode() + tensor.tobytes())
-    return f"gaitasms-{digest.hexdigest()[:12]}"

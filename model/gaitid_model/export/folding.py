@@ -8,8 +8,9 @@ import numpy as np
 from torch import Tensor, nn
 
 from gaitid_model.arrays import HEIGHT, WIDTH, Floats
-from gaitid_model.export.layouts import POOLED, Layout
-from gaitid_model.networks.gaitasms import ASRE, GEM_FLOOR, LEAK, PARTS, DilatedBlock, GaitASMS
+from gaitid_model.export.layouts import POOLED, Layout, Size
+from gaitid_model.networks.blocks import ASRE, LEAK, DilatedBlock, PlainBlock
+from gaitid_model.networks.gaitasms import GEM_FLOOR, PARTS, GaitASMS
 from gaitid_model.session import INPUT
 from gaitid_model.windows import WINDOW
 
@@ -26,42 +27,65 @@ def build_graph(network: GaitASMS, graph: Layout) -> bytes:
 
 
 def _spatial(network: GaitASMS, graph: Layout) -> tuple[str, Floats]:
-    """The stem and both ASRE stages, as tracks and a shift that is yet to be added to them."""
-    width, size = network.width, (HEIGHT, WIDTH)
+    """The stem and the ASRE stages, as tracks and a shift that is yet to be added to them."""
+    x = _leaky(graph, graph.stem(INPUT, graph.weight("stem.weight")))
+    size: Size = (HEIGHT, WIDTH)
+    for name, stage in network.named_children():
+        if not isinstance(stage, ASRE):
+            continue
+        scale, shift = _affine(stage.norm)
+        x = graph.affine(_asre(graph, name, stage, x, size), _sign(scale))
+        if stage is network.fine_stages[-1]:
+            x, size = graph.max_pool(x, (2, 2)), POOLED
+        if not stage.stack:
+            x = graph.affine(x, shift=shift)
+    return x, shift
 
-    def leaky(x: str) -> str:
-        return graph.op("LeakyRelu", x, alpha=LEAK)
 
-    x = leaky(graph.stem(INPUT, graph.weight("stem.weight")))
-
-    whole, local, bias = _branches(graph, "asre1", network.asre1)
-    scale, shift = _affine(network.asre1.norm)
-    x = graph.op(
-        "Add",
-        leaky(graph.conv3d(x, width, size, whole, None)),
-        leaky(graph.conv3d(x, width, size, local, bias)),
+def _asre(graph: Layout, name: str, stage: ASRE, x: str, size: Size) -> str:
+    """A stage but for its last norm's sign and shift: pictures, or tracks if it stacks them."""
+    whole, local, bias = _branches(graph, name, stage)
+    channels = stage.whole.in_channels
+    if stage.stack and not stage.strips:
+        # One convolution computes both branches, which saves stacking them.
+        kernel, bias = graph.op("Concat", whole, local, axis=0), np.pad(bias, (len(bias), 0))
+        both = _leaky(graph, graph.conv3d(x, channels, size, kernel, bias))
+        return graph.to_tracks(both, stage.whole.out_channels)
+    local_conv = graph.strip_conv3d if stage.strips else graph.conv3d
+    branches = (
+        _leaky(graph, graph.conv3d(x, channels, size, whole, None)),
+        _leaky(graph, local_conv(x, channels, size, local, bias)),
     )
-    x = graph.affine(graph.max_pool(graph.affine(x, _sign(scale)), (2, 2)), shift=shift)
-
-    # One convolution computes both branches, which saves stacking them.
-    whole, local, bias = _branches(graph, "asre2", network.asre2)
-    scale, shift = _affine(network.asre2.norm)
-    kernel = graph.op("Concat", whole, local, axis=0)
-    x = graph.conv3d(x, 2 * width, POOLED, kernel, np.concatenate([np.zeros_like(bias), bias]))
-    return graph.affine(graph.to_tracks(leaky(x), 4 * width), _sign(scale)), shift
+    if stage.stack:
+        both = graph.op("Concat", *branches, axis=graph.channel_axis)
+        return graph.to_tracks(both, stage.whole.out_channels)
+    return graph.op("Add", *branches)
 
 
 def _temporal(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> tuple[str, Floats]:
-    """Both MSTA blocks and the maximum over time; again the shift is yet to be added."""
-    first, second = network.dcb1, network.dcb2
-    # The shortcut's bias is free, so let it carry the shift of the second block's first norm.
+    """The MSTA blocks and the maximum over time; again the shift is yet to be added."""
+    for name, block in network.named_children():
+        if isinstance(block, PlainBlock):
+            scale, bias = _affine(block.norm)
+            kernel = _scaled(graph, f"{name}.conv.weight", scale[:, None, None, None])
+            x = graph.conv(graph.affine(x, shift=shift), kernel, bias, pads=[1, 0] * 2)
+            x, shift = graph.op("Relu", x), np.zeros_like(bias)
+        elif isinstance(block, DilatedBlock):
+            shortcut, remaining = x, shift
+            if block is network.dcb1:
+                shortcut, remaining = _first_shortcut(network, graph, x, shift)
+            x, shift = graph.op("Add", _residual(graph, name, block, x, shift), shortcut), remaining
+    return graph.max_pool(x, (WINDOW, 1)), shift
+
+
+def _first_shortcut(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> tuple[str, Floats]:
+    """Its bias is free, so let it carry the shift of the next block's first norm."""
+    first, second = network.blocks[:2]
+    assert isinstance(second, DilatedBlock)
     _, slope, wanted = _before_relu(second.norm1, np.zeros(network.channels, np.float32))
     carried = np.where(slope == 1, wanted, np.float32(0))
     bias = _array(first.get_parameter("shortcut.weight"))[:, :, 0, 0] @ shift + carried
-    shortcut = graph.conv(x, graph.weight("dcb1.shortcut.weight"), bias)
-    x = graph.op("Add", _residual(graph, "dcb1", first, x, shift), shortcut)
-    x = graph.op("Add", _residual(graph, "dcb2", second, x, -carried), x)
-    return graph.max_pool(x, (WINDOW, 1)), -carried
+    return graph.conv(x, graph.weight("dcb1.shortcut.weight"), bias), -carried
 
 
 def _head(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> str:
@@ -107,6 +131,10 @@ def _before_relu(norm: Norm, shift: Floats) -> tuple[Floats, Floats, Floats]:
     size = np.maximum(np.abs(scale), np.abs(bias) / MAX_SHIFT).clip(min=1e-12)
     slope = scale / size
     return size, slope, slope * shift + bias / size
+
+
+def _leaky(graph: Layout, x: str) -> str:
+    return graph.op("LeakyRelu", x, alpha=LEAK)
 
 
 def _scaled(graph: Layout, name: str, *factors: Floats) -> str:

@@ -1,6 +1,5 @@
 """A small builder of ONNX graphs whose matrices stay in the bundle's weights file."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from gaitid_model.arrays import HEIGHT, WIDTH
 from gaitid_model.bundle import WEIGHTS
+from gaitid_model.networks.weights import read_header
 from gaitid_model.session import BATCH, INPUT, OUTPUT
 from gaitid_model.windows import WINDOW
 
@@ -22,8 +22,7 @@ class Graph:
     def __init__(self, weights: bytes) -> None:
         self._nodes: list[NodeProto] = []
         self._tensors: list[TensorProto] = []
-        self._data_start = 8 + int.from_bytes(weights[:8], "little")
-        self._header = json.loads(weights[8 : self._data_start])
+        self._header, self._data_start = read_header(weights)
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         output = f"{kind}_{len(self._nodes)}"

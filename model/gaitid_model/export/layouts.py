@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from gaitid_model.arrays import HEIGHT, WIDTH, Floats
 from gaitid_model.export.graph import Graph
+from gaitid_model.networks.blocks import STRIPS
 from gaitid_model.windows import WINDOW
 
 Size = tuple[int, int]
@@ -22,6 +23,8 @@ POSITIONS = 2 * POOLED[0] * POOLED[1]
 class Layout(Graph, ABC):
     dtype: DTypeLike
     channel_shape: tuple[int, ...]
+    channel_axis: int
+    height_axis: int
 
     @abstractmethod
     def stem(self, windows: str, kernel: str) -> str:
@@ -46,6 +49,16 @@ class Layout(Graph, ABC):
     def conv(self, x: str, kernel: str, bias: Floats | None, **attributes: Any) -> str:
         biases = [] if bias is None else [self.constant(bias, self.dtype)]
         return self.spatial_op("Conv", x, self.cast(kernel, self.dtype), *biases, **attributes)
+
+    def strip_conv3d(self, x: str, channels: int, size: Size, kernel: str, bias: Floats) -> str:
+        """`conv3d` of each horizontal strip alone: a row of zeros keeps them apart."""
+        (height, width), axis = size, self.height_axis
+        kept = np.arange(height) + np.arange(height) // (height // STRIPS)
+        spaced = np.full(height + STRIPS - 1, height)
+        spaced[kept] = np.arange(height)
+        x = self.op("Gather", self.pad(x, axis, 4, 0, 1), self.constant(spaced), axis=axis)
+        x = self.conv3d(x, channels, (len(spaced), width), kernel, bias)
+        return self.op("Gather", x, self.constant(kept), axis=axis)
 
     def max_pool(self, x: str, size: Size) -> str:
         return self.spatial_op("MaxPool", x, kernel_shape=size, strides=size)
@@ -72,6 +85,7 @@ class StackedFrames(Layout):
 
     dtype = np.float32
     channel_shape = (-1, 1, 1)
+    channel_axis, height_axis = 1, 2
 
     def stem(self, windows: str, kernel: str) -> str:
         return self.conv3d(self.cast(windows, self.dtype), 1, (HEIGHT, WIDTH), kernel, None)
@@ -97,6 +111,7 @@ class ChannelsLast(Layout):
 
     dtype = np.float16
     channel_shape = (-1,)
+    channel_axis, height_axis = 3, 1
 
     def spatial_op(self, kind: str, x: str, *inputs: str, rank: int = 4, **attributes: Any) -> str:
         # With `prefer_nhwc`, ONNX Runtime adds the opposite transposes and all four cancel.

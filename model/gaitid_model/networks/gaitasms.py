@@ -3,115 +3,114 @@
 Shapes are written for a width `w` of 32 (`base`) or 16 (`small`), B sequences and T frames.
 """
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gaitid_model.architecture import Architecture
+from gaitid_model.networks.blocks import ASRE, LEAK, DilatedBlock, PlainBlock, max_pool
+
 PARTS = 64
-LEAK = 0.01
 GEM_FLOOR = 1e-6
-EDGE_LEVEL = 0.7
-
-
-def edge_mask(x: Tensor) -> Tensor:
-    """1 where a feature stands out from its neighbours in time; the shape of `x`."""
-    span, stride, pad = (3, 1, 1), 1, (1, 0, 0)
-    contrast = nn.MaxPool3d(span, stride, pad)(x) - nn.AvgPool3d(span, stride, pad)(x)
-    return (torch.sigmoid(contrast) > EDGE_LEVEL).to(x.dtype)
-
-
-class ASRE(nn.Module):
-    """Adaptive structured representation extraction: a whole-body and an edge branch.
-
-    The paper runs `local` on the edges and on the rest, and adds the two. The convolution is
-    linear, so that equals one run on everything; `literal` keeps the paper's form.
-    """
-
-    def __init__(self, inputs: int, outputs: int, *, stack: bool, literal: bool) -> None:
-        super().__init__()
-        self.stack, self.literal = stack, literal
-        self.whole = nn.Conv3d(inputs, outputs, 3, padding=1, bias=False)
-        self.local = nn.Conv3d(inputs, outputs, 3, padding=1, bias=False)
-        self.local_norm = nn.BatchNorm3d(outputs)
-        self.norm = nn.BatchNorm3d(outputs)
-
-    def forward(self, x: Tensor) -> Tensor:
-        """`[B, inputs, T, H, W]` to `[B, outputs, T, H, W]`, or twice as high if stacked."""
-        if self.literal:
-            edges = edge_mask(x)
-            local = self.local(x * edges) + self.local(x * (1 - edges))
-        else:
-            local = self.local(x)
-        whole = functional.leaky_relu(self.whole(x), LEAK)
-        local = functional.leaky_relu(self.local_norm(local), LEAK)
-        joined: Tensor = self.norm(torch.cat([whole, local], 3) if self.stack else whole + local)
-        return joined
-
-
-class DilatedBlock(nn.Module):
-    """One block of multi-scale temporal aggregation (MSTA). It treats each position alone."""
-
-    def __init__(self, inputs: int, outputs: int, dilation: int) -> None:
-        super().__init__()
-        self.dilation = dilation
-        self.norm1 = nn.BatchNorm2d(inputs)
-        self.conv1 = self._temporal_conv(inputs, outputs)
-        self.dropout = nn.Dropout(0.2)
-        self.norm2 = nn.BatchNorm2d(outputs)
-        self.conv2 = self._temporal_conv(outputs, outputs)
-        self.shortcut = (
-            nn.Identity() if inputs == outputs else nn.Conv2d(inputs, outputs, 1, bias=False)
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        """`[B, inputs, T, positions]` to `[B, outputs, T, positions]`."""
-        y = self.dropout(self.conv1(functional.relu(self.norm1(x))))
-        total: Tensor = self.conv2(functional.relu(self.norm2(y))) + self.shortcut(x)
-        return total
-
-    def _temporal_conv(self, inputs: int, outputs: int) -> nn.Conv2d:
-        spread = self.dilation
-        return nn.Conv2d(
-            inputs, outputs, (3, 1), padding=(spread, 0), dilation=(spread, 1), bias=False
-        )
 
 
 class GaitASMS(nn.Module):
-    """Silhouettes to an embedding of 64 horizontal parts."""
+    """Silhouettes to an embedding of 64 horizontal parts. `Architecture` explains the options."""
 
-    def __init__(self, width: int = 32, *, literal_edges: bool = False) -> None:
+    def __init__(
+        self,
+        width: int = 32,
+        *,
+        deep: bool = False,
+        strips: bool = False,
+        plain_temporal: bool = False,
+        dilations: tuple[int, int] = (2, 4),
+        literal_edges: bool = False,
+    ) -> None:
         super().__init__()
+        self.architecture = Architecture(
+            width=width,
+            deep=deep,
+            strips=strips,
+            plain_temporal=plain_temporal,
+            dilations=dilations,
+        )
         self.width, self.channels = width, 8 * width
+
+        def asre(inputs: int, outputs: int, *, stack: bool = False) -> ASRE:
+            return ASRE(inputs, outputs, stack=stack, strips=strips, literal=literal_edges)
+
+        def block(inputs: int, dilation: int) -> DilatedBlock | PlainBlock:
+            if plain_temporal:
+                return PlainBlock(inputs, self.channels)
+            return DilatedBlock(inputs, self.channels, dilation)
+
         self.stem = nn.Conv3d(1, width, 3, padding=1, bias=False)
-        self.asre1 = ASRE(width, 2 * width, stack=False, literal=literal_edges)
-        self.asre2 = ASRE(2 * width, 4 * width, stack=True, literal=literal_edges)
-        self.dcb1 = DilatedBlock(4 * width, self.channels, dilation=2)
-        self.dcb2 = DilatedBlock(self.channels, self.channels, dilation=4)
+        self.asre1 = asre(width, 2 * width)
+        self.asre1b = asre(2 * width, 2 * width) if deep else None
+        self.asre2 = asre(2 * width, 4 * width, stack=not deep)
+        self.asre2b = asre(4 * width, 4 * width, stack=True) if deep else None
+        self.dcb1 = block(4 * width, dilations[0])
+        self.dcb1b = block(self.channels, dilations[0]) if deep else None
+        self.dcb2 = block(self.channels, dilations[1])
         self.gem_p = nn.Parameter(torch.tensor([6.5]))
         self.part_fc = nn.Parameter(
             torch.randn(PARTS, self.channels, self.channels) * self.channels**-0.5
         )
         self.norm = nn.BatchNorm1d(self.channels)
 
+    @classmethod
+    def of(cls, architecture: Architecture, *, literal_edges: bool = False) -> Self:
+        return cls(**architecture.model_dump(exclude={"name"}), literal_edges=literal_edges)
+
+    @property
+    def fine_stages(self) -> list[ASRE]:
+        return [stage for stage in (self.asre1, self.asre1b) if stage is not None]
+
+    @property
+    def coarse_stages(self) -> list[ASRE]:
+        return [stage for stage in (self.asre2, self.asre2b) if stage is not None]
+
+    @property
+    def blocks(self) -> list[DilatedBlock | PlainBlock]:
+        return [block for block in (self.dcb1, self.dcb1b, self.dcb2) if block is not None]
+
+    @property
+    def reach(self) -> int:
+        """How many frames before and after its own a time step depends on."""
+        spatial = 1 + len(self.fine_stages) + len(self.coarse_stages)
+        return spatial + sum(block.reach for block in self.blocks)
+
     def forward(self, frames: Tensor) -> Tensor:
         """`[B, T, 64, 44]` of 0 and 1 to `[B, 64, 8w]`."""
-        return self.head(self.temporal(self.spatial(frames)))
+        return self.head(self.pool(self.temporal(self.spatial(frames))))
 
     def spatial(self, frames: Tensor) -> Tensor:
         """`[B, T, 64, 44]` to `[B, 4w, T, 64, 22]`."""
-        x = self.asre1(functional.leaky_relu(self.stem(frames[:, None]), LEAK))
-        pooled = functional.max_pool2d(x.flatten(2, 3), 2).unflatten(2, (x.shape[2], -1))
-        features: Tensor = self.asre2(pooled)
-        return features
+        x = functional.leaky_relu(self.stem(frames[:, None]), LEAK)
+        for stage in self.fine_stages:
+            x = stage(x)
+        x = max_pool(x)
+        for stage in self.coarse_stages:
+            x = stage(x)
+        return x
 
     def temporal(self, x: Tensor) -> Tensor:
-        """`[B, 4w, T, 64, 22]` to each position's maximum over time, `[B, 8w, 64, 22]`."""
-        tracks = self.dcb2(self.dcb1(x.flatten(3)))
-        peaks: Tensor = tracks.max(dim=2).values.unflatten(2, x.shape[3:])
-        return peaks
+        """`[B, 4w, T, parts, 22]` to `[B, 8w, T, parts, 22]`."""
+        tracks = x.flatten(3)
+        for block in self.blocks:
+            tracks = block(tracks)
+        return tracks.view(*tracks.shape[:3], *x.shape[3:])
 
-    def head(self, x: Tensor) -> Tensor:
-        """`[B, 8w, 64, 22]` to `[B, 64, 8w]`."""
-        pooled = x.float().clamp(min=GEM_FLOOR).pow(self.gem_p).mean(dim=3).pow(1 / self.gem_p)
-        embedding: Tensor = self.norm(torch.einsum("bip,pio->bop", pooled, self.part_fc))
+    def pool(self, x: Tensor) -> Tensor:
+        """`[B, 8w, T, parts, 22]` to `[B, parts, 8w]`: the maximum over time, then GeM."""
+        peaks = x.max(dim=2).values.float().clamp(min=GEM_FLOOR)
+        return peaks.pow(self.gem_p).mean(dim=3).pow(1 / self.gem_p).transpose(1, 2)
+
+    def head(self, pooled: Tensor, parts: Tensor | None = None) -> Tensor:
+        """`[B, parts, 8w]` to the embedding of all parts, or of those numbered in `parts`."""
+        matrices = self.part_fc if parts is None else self.part_fc[parts]
+        embedding: Tensor = self.norm(torch.einsum("bpi,pio->bop", pooled, matrices))
         return embedding.transpose(1, 2)

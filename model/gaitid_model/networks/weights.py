@@ -1,29 +1,59 @@
 """Networks to and from the safetensors form: matrices in fp16, vectors in fp32."""
 
+import hashlib
+import json
+from typing import Any
+
+import safetensors.numpy
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
+from gaitid_model.architecture import Architecture
+from gaitid_model.bundle import Preprocessing
 from gaitid_model.errors import ExportError
 from gaitid_model.networks.gaitasms import GaitASMS
 
+VARIANT = "gaitid.architecture"
+
 
 def load_network(weights: bytes, *, literal_edges: bool = False) -> GaitASMS:
-    """The network of the width that `weights` has, in fp32 and ready for inference."""
+    """The network that `weights` belong to, in fp32 and ready for inference."""
     try:
         tensors = safetensors.torch.load(weights)
-        network = GaitASMS(len(tensors["stem.weight"]), literal_edges=literal_edges)
+        fields = json.loads(_variant(weights) or "{}") | {"width": len(tensors["stem.weight"])}
+        network = GaitASMS.of(Architecture(**fields), literal_edges=literal_edges)
         network.load_state_dict(tensors)
-    except (SafetensorError, KeyError, RuntimeError) as error:
+    except (SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise ExportError(f"These are not GaitASMS weights in safetensors form: {error}") from error
     return network.eval()
 
 
 def save_network(network: GaitASMS) -> bytes:
+    variant = network.architecture.variant
     return safetensors.torch.save(
         {
             name: tensor.to("cpu", torch.float16 if tensor.ndim > 1 else torch.float32).contiguous()
             for name, tensor in network.state_dict().items()
             if tensor.is_floating_point()
-        }
+        },
+        {VARIANT: variant} if variant else None,
     )
+
+
+def model_id(weights: bytes) -> str:
+    """Equal exactly where embeddings are comparable, so calibration has no part in it."""
+    digest = hashlib.sha256((Preprocessing().model_dump_json() + _variant(weights)).encode())
+    for name, tensor in sorted(safetensors.numpy.load(weights).items()):
+        digest.update(name.encode() + tensor.tobytes())
+    return f"gaitasms-{digest.hexdigest()[:12]}"
+
+
+def read_header(weights: bytes) -> tuple[dict[str, Any], int]:
+    """A safetensors file's table of contents, and the offset at which its tensors begin."""
+    end = 8 + int.from_bytes(weights[:8], "little")
+    return json.loads(weights[8:end]), end
+
+
+def _variant(weights: bytes) -> str:
+    return str((read_header(weights)[0].get("__metadata__") or {}).get(VARIANT, ""))

@@ -1,0 +1,25 @@
+"""Which network a set of weights belongs to."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+Dilation = Annotated[int, Field(ge=1, le=16)]
+
+
+class Architecture(BaseModel, frozen=True, extra="forbid"):
+    name: Literal["gaitasms"] = "gaitasms"
+    width: int = Field(32, ge=1)
+    deep: bool = False
+    """The paper's network for OU-MVLP: both ASRE stages and the first MSTA block are doubled."""
+    strips: bool = False
+    """An ablation: fixed horizontal strips in place of ASRE's edge branch."""
+    plain_temporal: bool = False
+    """An ablation: one undilated convolution in place of each MSTA block."""
+    dilations: tuple[Dilation, Dilation] = (2, 4)
+
+    @property
+    def variant(self) -> str | None:
+        """As JSON, unless it is the standard network, whose tensors say all there is to know."""
+        standard = self == Architecture(width=self.width)
+        return None if standard else self.model_dump_json(exclude_defaults=True)
