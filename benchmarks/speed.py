@@ -15,12 +15,12 @@ import typer
 
 from benchmarks.accuracy import casia_a
 from benchmarks.harness import as_npy, running
+from gaitid.datasets.layouts import find_sequences
 from gaitid.gallery.database import Database
 from gaitid.gallery.index import Faiss
 from gaitid.gallery.search import DEFAULT_GALLERY, Searcher
 from gaitid.gallery.store import Store, Subject
 from gaitid.inference.worker import Worker
-from gaitid.ingest.dataset import find_sequences
 from gaitid.ingest.files import File
 from gaitid.ingest.sequence import read_walk
 from gaitid_model.arrays import Floats, Frames
@@ -44,7 +44,7 @@ def timed(title: str, work: Callable[[Input], object], inputs: Sequence[Input]) 
 def mixed_walks(data: Path, count: int) -> list[Frames]:
     """Real walks whose lengths spread evenly from 56 to 136 frames."""
     entries = find_sequences(data / "casia-b", "100..124")
-    lengths = np.array([len(np.load(entry.paths[0], mmap_mode="r")) for entry in entries])
+    lengths = np.array([len(np.load(entry.location, mmap_mode="r")) for entry in entries])
     random = np.random.default_rng(0)
     wanted = random.permutation(np.linspace(56, 136, count).round().astype(int))
     return [entries[random.choice(np.flatnonzero(lengths >= n))].read().frames[:n] for n in wanted]

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.accuracy import casia_a, casia_b, enroll, score
 from benchmarks.harness import as_npy, running
-from gaitid.ingest.dataset import find_sequences
+from gaitid.datasets.layouts import find_sequences
 
 
 @pytest.fixture(scope="module")

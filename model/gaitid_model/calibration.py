@@ -1,5 +1,6 @@
 """Fit a bundle's threshold and search projection to labelled embeddings."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,11 +12,13 @@ from gaitid_model.distance import distance_matrix
 from gaitid_model.errors import CalibrationError
 from gaitid_model.gei import gei_differences
 from gaitid_model.projection import Projection
-from gaitid_model.threshold import Strangers
+from gaitid_model.threshold import DEFAULT_RATE, Strangers
 
-# With the built-in `base`, each per cent cuts false matches by about a third.
-DEFAULT_MARGIN = 0.01
-MIN_SUBJECTS = 10
+# It allows for other cameras. With the built-in `base`, each per cent cuts false matches by about
+# a third.
+LEAST_MARGIN = 0.01
+# `gaitid calibrate` wants the first. A training run makes do with the second, and a wide margin.
+MIN_SUBJECTS, FEWEST_SUBJECTS = 10, 3
 # The fit reaches down to one comparison in 1,000, so it needs at least that many.
 MIN_COMPARISONS = 1000
 
@@ -28,8 +31,26 @@ class Sample(NamedTuple):
     gei: Floats
 
 
-def check_enough(subjects: Sequence[str]) -> None:
+def searches_for(false_match_rate: float) -> int:
+    """With this many and no false match, the rate is below that with 95% confidence."""
+    return math.ceil(round(3 / false_match_rate, 6))
+
+
+def margin_for(subjects: int, sequences: int) -> float:
+    """A small sample seldom holds two people who are alike, so its threshold is too loose.
+
+    This covers about 85% of the samples drawn from CASIA-B's subjects 075–099, under `base`.
+    """
+    return max(LEAST_MARGIN, round(0.45 / subjects + 0.35 / math.sqrt(sequences) - 0.02, 3))
+
+
+def check_enough(subjects: Sequence[str], false_match_rate: float | None = None) -> None:
     """Refuse a threshold from too few sequences, given the subject of each."""
+    if false_match_rate and len(subjects) < searches_for(false_match_rate):
+        raise CalibrationError(
+            f"{len(subjects)} sequences are too few for a false match rate of "
+            f"{false_match_rate:g}, which needs {searches_for(false_match_rate):,}."
+        )
     people = len(set(subjects))
     if people < MIN_SUBJECTS or len(subjects) * (people - 1) < MIN_COMPARISONS:
         raise CalibrationError(
@@ -44,7 +65,7 @@ def calibrate(
     for_threshold: Sequence[Sample],
     for_projection: Sequence[Sample],
     description: str,
-    margin: float = DEFAULT_MARGIN,
+    false_match_rate: float = DEFAULT_RATE,
 ) -> Bundle:
     """A copy of `bundle` that can be served.
 
@@ -52,7 +73,6 @@ def calibrate(
     apart than strangers will be.
     """
     subjects, embeddings, geis = (np.array(column) for column in zip(*for_threshold, strict=True))
-    check_enough(subjects.tolist())
     labels = np.unique(subjects, return_inverse=True)[1]
     distances = distance_matrix(embeddings, embeddings)
     between_subjects = distances[labels[:, None] != labels]
@@ -61,9 +81,11 @@ def calibrate(
             "Two subjects have the same embedding. Is one sequence filed under both?"
         )
     projection = Projection.fit(np.stack([sample.embedding for sample in for_projection]))
+    margin = margin_for(len(set(subjects)), len(subjects))
     calibration = Calibration(
         description=description,
         strangers=Strangers.fit(distances, gei_differences(geis, geis), labels, margin),
+        false_match_rate=false_match_rate,
         projection_sequences=len(for_projection),
         projection_dimensions=projection.dimensions,
     )

@@ -1,10 +1,14 @@
 """A sequence of any length as windows of one length, and their embeddings as one."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from gaitid_model.arrays import Floats, Frames, Integers
+
+Pooling = Literal["windows", "whole"]
+"""The service's, or the paper's one pass over the whole sequence."""
 
 WINDOW = 48
 # Over a longer time people turn, and the mean of many views is alike for everybody.

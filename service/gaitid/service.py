@@ -42,7 +42,7 @@ class Service:
             bundle,
             self.faiss,
             lambda frames: self.worker.embed(frames).result(),
-            settings.false_match_rate,
+            settings.false_match_rate or bundle.calibration.false_match_rate,
         )
         # Apart, so that long uploads cannot hold up searches whose walks are already embedded.
         self.decoders = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "ingest")

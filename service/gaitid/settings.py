@@ -22,8 +22,9 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     api_key: SecretStr | None = None
     """When set, this is the only key that is accepted."""
-    false_match_rate: float = Field(0.01, ge=1e-6, le=0.5)
-    """The share of strangers' searches that may match. Lower, and more people go unrecognised."""
+    false_match_rate: float | None = Field(None, ge=1e-6, le=0.5)
+    """The share of strangers' searches that may match, in place of the bundle's own. Lower, and
+    more people go unrecognised."""
     queue_windows: int | None = Field(None, ge=1)
     """Windows that may wait for the model. More means fewer 503s and longer waits."""
     max_body_mb: int = Field(256, ge=1)

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from benchmarks.harness import as_zip, environment, free_port, running
+from gaitid.datasets.layouts import find_sequences
 from gaitid.errors import SetupError
-from gaitid.ingest.dataset import find_sequences
 from gaitid_model.bundle import Bundle
 from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.networks.weights import save_network

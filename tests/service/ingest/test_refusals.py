@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks.harness import as_npy, as_zip
+from gaitid.datasets.layouts import find_sequences
 from gaitid.errors import Problem
 from gaitid.ingest import files
-from gaitid.ingest.dataset import find_sequences
 from gaitid.ingest.files import File
 from gaitid.ingest.sequence import read_walk
 from tests import walks

@@ -1,0 +1,70 @@
+"""Sequences to embeddings in PyTorch, for weights that have no graph yet or are pooled whole."""
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gaitid_model.arrays import Floats, Frames
+from gaitid_model.errors import ModelError
+from gaitid_model.networks.devices import place
+from gaitid_model.networks.gaitasms import GaitASMS
+from gaitid_model.windows import Pooling, pool_windows, to_windows
+
+SEQUENCES_AT_ONCE = {"cuda": 64, "cpu": 1}
+WINDOWS_AT_ONCE = {"cuda": 16, "cpu": 1}
+# Longer sequences go through in pieces, to bound the memory.
+PIECE = 256
+
+
+class Embedder:
+    def __init__(self, network: GaitASMS, device: torch.device, pooling: Pooling) -> None:
+        self._network = place(copy.deepcopy(network), device).eval()
+        self.device, self._pooling = device, pooling
+
+    def each(self, sequences: Iterable[Frames]) -> Iterator[Floats]:
+        remaining = iter(sequences)
+        while some := list(islice(remaining, SEQUENCES_AT_ONCE[self.device.type])):
+            embeddings = self._embed(some)
+            if not np.isfinite(embeddings).all():
+                raise ModelError("The network gives embeddings that are not finite.")
+            yield from embeddings
+
+    def _embed(self, sequences: Sequence[Frames]) -> Floats:
+        """`[sequences, 64, channels]`. CUDA computes in fp16, as the service's graph does."""
+        on_gpu = self.device.type == "cuda"
+        with (
+            torch.inference_mode(),
+            torch.autocast(self.device.type, torch.float16, enabled=on_gpu),
+            # Tuning would start again for every length.
+            torch.backends.cudnn.flags(enabled=True, benchmark=False),
+        ):
+            if self._pooling == "whole":
+                return self._head([self._whole(frames) for frames in sequences])
+            windows = [to_windows(frames) for frames in sequences]
+            batches = self._tensor(np.concatenate(windows)).split(WINDOWS_AT_ONCE[self.device.type])
+            embeddings = self._head([self._network.pool(self._tracks(x)) for x in batches])
+        ends = np.cumsum([len(some) for some in windows])
+        return np.stack([pool_windows(some) for some in np.split(embeddings, ends[:-1])])
+
+    def _whole(self, frames: Frames) -> Tensor:
+        """The paper's pooling: one maximum over all frames."""
+        x, reach, peaks = self._tensor(frames)[None], self._network.reach, []
+        for start in range(0, len(frames), PIECE):
+            before = min(start, reach)
+            tracks = self._tracks(x[:, start - before : start + PIECE + reach])
+            peaks.append(tracks[:, :, before : before + PIECE].amax(dim=2))
+        return self._network.pool(torch.stack(peaks, dim=2))
+
+    def _tracks(self, x: Tensor) -> Tensor:
+        return self._network.temporal(self._network.spatial(x.float()))
+
+    def _head(self, pooled: list[Tensor]) -> Floats:
+        with torch.autocast(self.device.type, enabled=False):
+            return self._network.head(torch.cat(pooled)).contiguous().cpu().numpy()
+
+    def _tensor(self, frames: Frames) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(frames)).to(self.device)

@@ -1,0 +1,1 @@
+"""The offline trainer. `recipe`, `recipes` and `run` need no PyTorch."""

@@ -1,0 +1,152 @@
+"""Everything that can be chosen about a run, and its form as TOML."""
+
+import json
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from gaitid_model.architecture import Architecture
+from gaitid_model.arrays import HEIGHT
+from gaitid_model.errors import TrainingError
+
+ROWS = HEIGHT // 2
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Batch(Section):
+    subjects: int = Field(8, ge=2)
+    clips: int = Field(4, ge=2)
+    """Of each subject."""
+    frames: int = Field(48, ge=1)
+    bands: int = Field(4, ge=0)
+    """A step trains on this many bands of the body, one from each equal share of its height.
+    With 0 it trains on all of it."""
+    band_rows: int = Field(2, ge=1)
+    """A band's height, of the 32 rows that are left after the spatial pooling."""
+    balance: bool = False
+
+    @model_validator(mode="after")
+    def _bands_tile_the_body(self) -> Self:
+        if self.bands and ROWS % (self.bands * self.band_rows):
+            raise ValueError(f"bands × band_rows must divide {ROWS}")
+        return self
+
+
+class Augmentation(Section):
+    """The share of the clips that get each change."""
+
+    mirror: Share = 0.5
+    pace: Share = 0.15
+    short: Share = 0.15
+    jitter: Share = 0.25
+    coat: Share = 0.3
+    bag: Share = 0.1
+    random_mask: Share = 0.1
+    random_erasing: Share = 0.0
+    """The share of the frames."""
+
+
+class Loss(Section):
+    margin: float = Field(0.2, gt=0)
+    class_weight: float = Field(1.0, ge=0)
+    label_smoothing: Share = 0.1
+
+
+class Optimiser(Section):
+    name: Literal["muon", "adam"] = "muon"
+    """Muon for the kernels with AdamW for the rest, or Adam with L2 decay for everything."""
+    learning_rate: float = Field(5e-3, gt=0)
+    weight_decay: float = Field(0.1, ge=0)
+    warm_up_steps: int = Field(150, ge=0)
+    """At most a tenth of the run."""
+    decay_share: Share = 0.8
+    """The rate falls linearly to 0 over this last share of the run."""
+    drops: tuple[Share, ...] = ()
+    """The shares of the run after which the rate falls to a tenth."""
+    frozen: tuple[str, ...] = ()
+    """Tensors or stages that keep their values, such as `gem_p` or `asre1`."""
+
+
+class Running(Section):
+    """What may change when a run is resumed."""
+
+    compile: bool = True
+    bf16: bool = True
+    """These two apply on a GPU."""
+    passes: int = Field(0, ge=0)
+    """Each process takes its clips through the network in this many groups; 0 fits the memory."""
+    checkpoint_seconds: float = Field(60, ge=0)
+    validation_steps: int = Field(10_000, ge=1)
+    validation_sequences: int = Field(0, ge=0, le=5000)
+    """For validation and the threshold; 0 takes up to 3,000 on a GPU and 300 on a CPU."""
+
+
+class Recipe(Section):
+    steps: int = Field(40_000, ge=0)
+    minutes: float = Field(0, ge=0)
+    """Unless it is 0, this sets the length of the run in place of `steps`."""
+    seed: int = Field(0, ge=0)
+    network: Architecture = Architecture()
+    batch: Batch = Batch()
+    augmentation: Augmentation = Augmentation()
+    loss: Loss = Loss()
+    optimiser: Optimiser = Optimiser()
+    running: Running = Running()
+
+    @model_validator(mode="after")
+    def _strips_need_the_whole_body(self) -> Self:
+        if self.network.strips and self.batch.bands:
+            raise ValueError("network.strips needs batch.bands = 0")
+        return self
+
+    def changed(self, *layers: Mapping[str, Any]) -> Self:
+        """A copy with other values, named as in `{"batch.clips": 8}` or by nested tables."""
+        fields, known = self.model_dump(), self.values()
+        for layer in layers:
+            # Steps that are asked for later win over minutes that were asked for earlier.
+            for key, value in _flatten({"minutes": 0, **layer} if "steps" in layer else layer):
+                if key not in known:
+                    similar = [name for name in known if name.endswith(key.rpartition(".")[2])]
+                    advice = f"Is it {similar[0]}?" if similar else "See `gaitid recipes NAME`."
+                    raise TrainingError(f"A recipe has no field {key!r}. {advice}")
+                section, _, name = key.rpartition(".")
+                (fields[section] if section else fields)[name] = value
+        try:
+            return self.model_validate(fields)
+        except ValidationError as error:
+            faults = (
+                f"{'.'.join(map(str, fault['loc'])) or 'recipe'}: {fault['msg']}"
+                for fault in error.errors()
+            )
+            raise TrainingError("; ".join(faults)) from None
+
+    def values(self) -> dict[str, Any]:
+        return dict(_flatten(self.model_dump(mode="json")))
+
+    def to_toml(self) -> str:
+        return "".join(f"{key} = {json.dumps(value)}\n" for key, value in self.values().items())
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, where the value is TOML or a bare word."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise TrainingError(f"{text!r} needs the form KEY=VALUE, as in batch.clips=8.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip()
+
+
+def _flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

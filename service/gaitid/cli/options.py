@@ -1,0 +1,45 @@
+"""Options that several commands share."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from gaitid.errors import SetupError
+
+if TYPE_CHECKING:
+    from gaitid.settings import Settings
+
+Device = Annotated[
+    Literal["auto", "cuda", "cpu"] | None,
+    Option(help="auto takes CUDA where it works; cuda fails without it.", show_default="auto"),
+]
+Model = Annotated[str | None, Option(help="base, small or a bundle's folder.", show_default="base")]
+AnyModel = Annotated[
+    str | None, Option(help="base, small, a bundle, a run or a checkpoint.", show_default="base")
+]
+DataFolder = Annotated[
+    Path, Argument(exists=True, file_okay=False, help="A folder of walks for each subject.")
+]
+Fps = Annotated[float, Option(min=1, max=1000, help="The rate at which the frames were recorded.")]
+
+
+def read_settings(**options: Any) -> "Settings":
+    """Options that were given win over the environment."""
+    from pydantic import ValidationError
+
+    from gaitid.settings import Settings
+
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        faults = [
+            f"GAITID_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()
+        ]
+        raise SetupError("; ".join(faults)) from None
+
+
+def need_train_extra(*modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise SetupError('This needs the train extra. In the checkout: pip install ".[train]"')

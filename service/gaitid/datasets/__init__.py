@@ -1,0 +1,1 @@
+"""Folders of labelled sequences, for the commands that train, evaluate and calibrate."""

@@ -1,0 +1,121 @@
+"""Find the sequences in a folder, and their labels from where they lie."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from gaitid.datasets.pickles import to_npy
+from gaitid.errors import SetupError
+from gaitid.ingest.files import File, is_side_file
+from gaitid.ingest.names import natural_order
+from gaitid.ingest.sequence import Walk, read_walk
+from gaitid_model.arrays import FPS
+from gaitid_model.labels import Label
+
+WHOLE_SEQUENCE_SUFFIXES = (".npy", ".pkl", ".zip")
+OU_MVLP_FOLDER = re.compile(r"Silhouette_(?P<view>\d+)-(?P<walk>\d+)", re.IGNORECASE)
+
+
+class Entry(NamedTuple):
+    """A sequence: one `.npy`, `.pkl` or `.zip`, or the other files of one folder."""
+
+    label: Label
+    location: Path
+
+    def read(self, fps: float = FPS) -> Walk:
+        return read_sequence(self.location, fps)
+
+
+def read_sequence(location: Path, fps: float = FPS) -> Walk:
+    files = [File(os.path.split(path)[1], Path(path).read_bytes()) for path in paths_of(location)]
+    return read_walk([to_npy(f) if f.name.lower().endswith(".pkl") else f for f in files], fps)
+
+
+def paths_of(location: Path) -> list[str]:
+    """A data set may have 20 million of these, which is too many to make `Path`s of."""
+    if not location.is_dir():
+        return [str(location)]
+    with os.scandir(location) as listing:
+        return sorted(item.path for item in listing if not item.is_dir() and _is_frame(item.name))
+
+
+def find_sequences(root: Path, selection: str | None = None) -> list[Entry]:
+    """In natural order. `selection` is as for `select`."""
+    folders = _folders(root)
+    ou_mvlp = [found for folder in folders if (found := OU_MVLP_FOLDER.fullmatch(folder.name))]
+    if ou_mvlp:
+        entries = [
+            Entry(Label(_text(subject.name), found["walk"], found["view"]), location)
+            for found in ou_mvlp
+            for subject in _folders(root / found[0])
+            for location in _locations(subject)
+        ]
+    else:
+        entries = [
+            Entry(_label(subject, location), location)
+            for subject in folders
+            for location in _locations(subject)
+        ]
+    if not entries:
+        raise SetupError(f"{root} holds no sequences. It needs a folder for each subject.")
+    entries.sort(key=lambda entry: natural_order(entry.label))
+    if selection is None:
+        return entries
+    chosen = set(select(subjects_of(entries), selection))
+    return [entry for entry in entries if entry.label.subject in chosen]
+
+
+def subjects_of(entries: list[Entry]) -> list[str]:
+    return list(dict.fromkeys(entry.label.subject for entry in entries))
+
+
+def select(subjects: list[str], selection: str) -> list[str]:
+    """`selection` lists subjects and ranges of them, as in `001..074,080`."""
+    chosen: set[str] = set()
+    for span in selection.split(","):
+        ends = [name.strip() for name in span.split("..", 1)]
+        for name in ends:
+            if name not in subjects:
+                raise SetupError(f"The data has no subject {name!r}.")
+        positions = sorted(subjects.index(name) for name in ends)
+        chosen.update(subjects[positions[0] : positions[-1] + 1])
+    return [subject for subject in subjects if subject in chosen]
+
+
+def _folders(parent: Path) -> list[Path]:
+    return sorted(p for p in parent.iterdir() if p.is_dir() and not is_side_file(p.name))
+
+
+def _locations(subject: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for folder, subfolders, names in os.walk(subject, onerror=fail, followlinks=True):
+        subfolders[:] = sorted(name for name in subfolders if not is_side_file(name))
+        wholes = sorted(name for name in names if name.lower().endswith(WHOLE_SEQUENCE_SUFFIXES))
+        yield from (Path(folder, name) for name in wholes if not is_side_file(name))
+        if any(map(_is_frame, names)):
+            yield Path(folder)
+
+
+def _is_frame(name: str) -> bool:
+    return not (name.lower().endswith(WHOLE_SEQUENCE_SUFFIXES) or is_side_file(name))
+
+
+def _label(subject: Path, location: Path) -> Label:
+    """The first level below the subject is the walk, and the second the view."""
+    levels = list(location.relative_to(subject).parts)
+    if not location.is_dir():
+        levels[-1:] = (
+            [] if location.stem == location.parent.name != subject.name else [location.stem]
+        )
+    # Unpacking each subject's archive into a folder of its name doubles that level.
+    if len(levels) > 2 and levels[0] == subject.name:
+        del levels[0]
+    return Label(*map(_text, [subject.name, *levels, "", ""][:3]))
+
+
+def _text(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""The commands that make and measure models. The service imports none of them."""

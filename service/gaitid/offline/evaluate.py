@@ -1,0 +1,119 @@
+"""`gaitid evaluate`: a model's scores on a folder of labelled walks."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+
+from gaitid.datasets.cache import Cache
+from gaitid.datasets.layouts import Entry, find_sequences, select, subjects_of
+from gaitid.datasets.packing import pack_entries
+from gaitid.datasets.partition import Partition, casia_b_test_subjects
+from gaitid.errors import SetupError
+from gaitid.offline.data import Data, report_skips
+from gaitid.offline.models import Model
+from gaitid.terminal import Terminal
+from gaitid_model.arrays import Floats, Integers
+from gaitid_model.evaluation import protocols
+from gaitid_model.evaluation.protocols import ProtocolName
+from gaitid_model.evaluation.report import Evaluation, to_html
+from gaitid_model.evaluation.scoring import score
+from gaitid_model.evaluation.tables import tables
+from gaitid_model.sequences import Packed
+from gaitid_model.training.run import PARTITION
+
+
+def evaluate(
+    data: Data,
+    model: Model,
+    out: Path,
+    *,
+    protocol_name: ProtocolName | None,
+    gallery_walks: Sequence[str] | None,
+    partition_file: Path | None,
+    selection: str | None,
+) -> None:
+    with Terminal() as terminal, closing(data.open_cache()) as cache:
+        entries = find_sequences(data.folder)
+        chosen = set(_subjects(data, entries, model, partition_file, selection, terminal))
+        entries = [entry for entry in entries if entry.label.subject in chosen]
+        protocols.choose(protocol_name, [entry.label for entry in entries], gallery_walks)
+        out.mkdir(parents=True, exist_ok=True)
+        sequences, skipped = pack_entries(entries, cache, data.fps, terminal)
+        report_skips(skipped, len(entries), out / "skipped.txt", terminal)
+        copies = {skip.entry for skip in skipped if skip.is_copy}
+        entries = [entry for entry in entries if entry not in copies]
+        protocol = protocols.choose(protocol_name, [e.label for e in entries], gallery_walks)
+        needed = [entries[row].location for row in np.union1d(protocol.gallery, protocol.probes)]
+        _embed(model, {at: sequences[at] for at in needed if at in sequences}, cache, terminal)
+
+        def embeddings(rows: Integers) -> Floats:
+            return np.stack([cache.embedding(model.key, entries[row].location) for row in rows])
+
+        usable = np.array([entry.location in sequences for entry in entries])
+        scores = score(protocol, usable, embeddings)
+    evaluation = Evaluation(model=model.id, data=data.name, pooling=model.pooling, scores=scores)
+    (out / "scores.json").write_text(evaluation.model_dump_json(indent=2) + "\n", "utf-8")
+    (out / "report.html").write_text(to_html(evaluation), "utf-8")
+    Console().print(*tables(scores))
+    print(f"Wrote {out / 'scores.json'} and {out / 'report.html'}.")
+
+
+def _subjects(
+    data: Data,
+    entries: list[Entry],
+    model: Model,
+    partition_file: Path | None,
+    selection: str | None,
+    terminal: Terminal,
+) -> list[str]:
+    """By default, leave out all that the model is known to have been trained on."""
+    subjects = subjects_of(entries)
+    if selection and partition_file:
+        raise SetupError("Give --subjects or --partition, not both.")
+    if selection:
+        return select(subjects, selection)
+    if partition_file:
+        return data.present(Partition.read(partition_file).test, subjects, terminal)
+    own = model.path.parent / PARTITION
+    if own.is_file() and (trained := set(Partition.read(own).train) & set(subjects)):
+        terminal.say(f"Leaving out the {len(trained)} subjects that {own} names for training.")
+        if len(trained) == len(subjects):
+            raise SetupError("That leaves nobody. If these are other people, give --subjects.")
+        return [name for name in subjects if name not in trained]
+    if test := casia_b_test_subjects([entry.label for entry in entries]):
+        terminal.say(f"Using CASIA-B's test subjects, {test[0]} to {test[-1]}.")
+        return test
+    terminal.say(
+        f"Using all {len(subjects)} subjects. Any that the model was trained on flatter it."
+    )
+    return subjects
+
+
+def _embed(model: Model, sequences: dict[Path, Packed], cache: Cache, terminal: Terminal) -> None:
+    cached = cache.embedded(model.key)
+    missing = [location for location in sequences if location not in cached]
+    if len(missing) < len(sequences):
+        terminal.say(
+            f"{len(sequences) - len(missing):,} of {len(sequences):,} embeddings are cached."
+        )
+    if not missing:
+        return
+    embeddings = model.embed(sequences[location].frames() for location in missing)
+    pairs = zip(terminal.track(embeddings, "Embedding", len(missing)), missing, strict=True)
+    for some in _every_second((location, embedding) for embedding, location in pairs):
+        cache.add_embeddings(model.key, some)
+
+
+def _every_second(pairs: Iterable[tuple[Path, Floats]]) -> Iterator[list[tuple[Path, Floats]]]:
+    """An interruption loses little, and the disk is not synchronised for each embedding."""
+    waiting, due = [], time.monotonic() + 1
+    for pair in pairs:
+        waiting.append(pair)
+        if time.monotonic() > due:
+            yield waiting
+            waiting, due = [], time.monotonic() + 1
+    yield waiting

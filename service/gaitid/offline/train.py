@@ -1,0 +1,174 @@
+"""`gaitid train`: from a folder of silhouettes to a bundle."""
+
+import signal
+import threading
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rich.progress import TaskID
+
+from gaitid.datasets.layouts import Entry, find_sequences, subjects_of
+from gaitid.datasets.packing import pack_entries
+from gaitid.datasets.partition import FEWEST_TO_TRAIN_ON, Partition
+from gaitid.errors import SetupError
+from gaitid.offline.calibrate import describe_threshold
+from gaitid.offline.data import Data, report_skips
+from gaitid.settings import DeviceChoice
+from gaitid.terminal import Terminal
+from gaitid_model.calibration import FEWEST_SUBJECTS
+from gaitid_model.networks.sources import NOT_STATED, Source, read_source
+from gaitid_model.networks.weights import load_network
+from gaitid_model.sequences import Packed
+from gaitid_model.training import recipes
+from gaitid_model.training.loop import Report
+from gaitid_model.training.processes import Processes
+from gaitid_model.training.recipe import Recipe
+from gaitid_model.training.run import Run
+from gaitid_model.training.trainer import Job, Trainer
+
+T = TypeVar("T")
+
+
+def train(
+    data: Data,
+    run: Run,
+    *,
+    recipe_name: str,
+    config: Path | None,
+    changes: Mapping[str, Any],
+    partition_file: Path | None,
+    init: str | None,
+    terms: str | None,
+    device: DeviceChoice,
+) -> bool:
+    """Whether the run finished; if it was interrupted, it can be resumed."""
+    source = read_source(init) if init else None
+    recipe = _recipe(recipe_name, source, config, changes)
+    processes = Processes.from_environment(device)
+    with ExitStack() as stack:
+        terminal = stack.enter_context(Terminal(quiet=not processes.leads))
+        entries = find_sequences(data.folder)
+        partition = _partition(data, entries, partition_file, terminal)
+        _check_split(partition.train, partition.validation)
+        if processes.leads:
+            stack.enter_context(run.claimed())
+        used = {*partition.train, *partition.validation}
+        entries = [entry for entry in entries if entry.label.subject in used]
+        cache = stack.enter_context(closing(data.open_cache()))
+        sequences, skipped = pack_entries(entries, cache, data.fps, terminal)
+        if processes.leads:
+            report_skips(skipped, len(entries), run.folder / "skipped.txt", terminal)
+        training, held_out = (_of(names, sequences.values()) for names in partition[:2])
+        _check_split(_subjects(training), _subjects(held_out), wanted=bool(partition.validation))
+        terms = terms or (source.terms if source else NOT_STATED)
+        job = Job(run, recipe, training, held_out, data.name, terms, source)
+        terminal.say(
+            f"Training on {len(training):,} sequences of {len(_subjects(training)):,} subjects, on "
+            f"{processes.count} × {processes.device.type}; {len(_subjects(held_out)):,} subjects "
+            "are held out for validation and the threshold."
+        )
+        with terminal.bar("Training") as bar, processes.joined():
+            trainer = Trainer(job, processes, _Display(terminal, bar))
+            if processes.leads:
+                run.recipe.write_text(recipe.to_toml(), "utf-8")
+                run.partition.write_text(partition.to_json(), "utf-8")
+            with _noting_signals() as signalled:
+                finished = trainer.train(signalled.is_set)
+        if not finished:
+            terminal.say(f"Stopped, and saved {run.checkpoint}. The same command resumes the run.")
+        if not (finished and processes.leads):
+            return finished
+        bundle = trainer.bundle()
+        bundle.save(run.bundle)
+        if bundle.manifest.calibration:
+            terminal.say(describe_threshold(bundle))
+    advice = f"Serve it with: gaitid serve --model {run.bundle}"
+    advice = (
+        advice if held_out else "Nobody was held out, so run `gaitid calibrate` before serving it."
+    )
+    print(f"Wrote {bundle.manifest.model_id} to {run.bundle}. {advice}")
+    return True
+
+
+def _recipe(
+    name: str, init: Source | None, config: Path | None, changes: Mapping[str, Any]
+) -> Recipe:
+    recipe = recipes.named(name)
+    network = load_network(init.weights).architecture if init else None
+    if network:
+        recipe = recipes.for_fine_tuning(recipe, network)
+    try:
+        from_file = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
+    except ValueError as error:
+        raise SetupError(f"{config} is not TOML in UTF-8: {error}") from error
+    recipe = recipe.changed(from_file, changes)
+    if network and recipe.network != network:
+        raise SetupError(
+            "With --init the network is that model's, so leave out the `network` fields."
+        )
+    return recipe
+
+
+def _partition(
+    data: Data, entries: list[Entry], path: Path | None, terminal: Terminal
+) -> Partition:
+    if path is None:
+        return Partition.automatic([entry.label for entry in entries])
+    given, subjects = Partition.read(path), subjects_of(entries)
+    found = set(data.present(sorted(given.subjects), subjects, terminal))
+    train, validation, test = ([name for name in names if name in found] for names in given)
+    return Partition(train, validation, test) if validation else Partition.of(train, test)
+
+
+def _check_split(train: Sequence[str], held_out: Sequence[str], *, wanted: bool = False) -> None:
+    if len(train) < FEWEST_TO_TRAIN_ON or (
+        (held_out or wanted) and len(held_out) < FEWEST_SUBJECTS
+    ):
+        raise SetupError(
+            f"There are {len(train)} subjects to train on and {len(held_out)} held out. A run "
+            f"needs {FEWEST_TO_TRAIN_ON}, and {FEWEST_SUBJECTS} more for the threshold, each with "
+            "a folder of usable walks."
+        )
+
+
+def _of(subjects: Sequence[str], sequences: Iterable[Packed]) -> list[Packed]:
+    chosen = set(subjects)
+    return [sequence for sequence in sequences if sequence.label.subject in chosen]
+
+
+def _subjects(sequences: Sequence[Packed]) -> list[str]:
+    return list({sequence.label.subject for sequence in sequences})
+
+
+@contextmanager
+def _noting_signals() -> Iterator[threading.Event]:
+    """Ctrl+C or SIGTERM lets the step finish, so that the checkpoint holds whole steps."""
+    signalled = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, lambda *_: signalled.set()) for number in numbers]
+    try:
+        yield signalled
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+@dataclass
+class _Display:
+    terminal: Terminal
+    bar: TaskID
+
+    def say(self, text: str) -> None:
+        self.terminal.say(text)
+
+    def report(self, report: Report, progress: float) -> None:
+        triplet, classes, _ = report.measures
+        note = f"step {report.position.step}, triplet {triplet:.3f}, classes {classes:.3f}"
+        self.terminal.show(self.bar, progress, note)
+
+    def track(self, items: Iterable[T], title: str, total: int) -> Iterable[T]:
+        return self.terminal.track(items, title, total)
