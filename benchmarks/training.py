@@ -15,16 +15,15 @@ from gaitid_model.training.learner import Learner
 from gaitid_model.training.processes import Processes
 from gaitid_model.training.recipes import named
 
-SAME_BATCH = {"batch": {"subjects": 8, "clips": 4, "frames": 48}}
-EAGER = SAME_BATCH | {"running.compile": False}
+WHOLE_CLIPS = {"batch": {"subjects": 8, "clips": 4, "frames": 48, "bands": 1}}
+QUARTERS = {"batch": {"subjects": 4, "clips": 2, "frames": 48, "bands": 4}}
+EAGER = WHOLE_CLIPS | {"running.compile": False}
 # The recipe, the changes to it, and whether the edge mask is computed as in the paper.
 FORMS: dict[str, tuple[str, dict[str, Any], bool]] = {
-    "base": ("gaitasms-base", SAME_BATCH, False),
-    "base-all-parts": ("gaitasms-base", SAME_BATCH | {"batch.bands": 0}, False),
-    "base-eager": ("gaitasms-base", EAGER, False),
-    "small": ("gaitasms-small", SAME_BATCH, False),
-    "paper-eager-bf16": ("paper-casia-b", EAGER, True),
-    "paper-eager-fp32": ("paper-casia-b", EAGER | {"running.bf16": False}, True),
+    "quarters": ("gaitasms-base", QUARTERS, False),
+    "whole": ("gaitasms-base", WHOLE_CLIPS, False),
+    "paper-bf16": ("paper-casia-b", EAGER, True),
+    "paper-fp32": ("paper-casia-b", EAGER | {"running.bf16": False}, True),
 }
 
 

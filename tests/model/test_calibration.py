@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from gaitid_model.calibration import Sample, calibrate
+from gaitid_model.calibration import Sample, calibrate, check_enough
 from gaitid_model.distance import distance_matrix, distances
 from gaitid_model.errors import CalibrationError
 from gaitid_model.gei import gei, gei_differences
@@ -96,9 +96,17 @@ def run(bundle, embeddings, labels):
 
 
 @pytest.mark.parametrize(("subjects", "each"), [(5, 100), (12, 2)])
-def test_too_few_sequences_are_refused(small, subjects, each):
+def test_too_few_sequences_are_refused(subjects, each):
     with pytest.raises(CalibrationError, match="too few"):
-        run(small, *people(np.random.default_rng(0), subjects, each))
+        check_enough([str(subject) for subject in range(subjects)] * each)
+
+
+@pytest.mark.parametrize(
+    ("subjects", "each", "margin"), [(3, 2, 0.273), (10, 12, 0.057), (25, 40, 0.01)]
+)
+def test_a_smaller_sample_gets_a_wider_margin(small, subjects, each, margin):
+    bundle = run(small, *people(np.random.default_rng(0), subjects, each))
+    assert bundle.calibration.strangers.margin == margin
 
 
 def test_one_sequence_under_two_subjects_is_refused(small):

@@ -6,6 +6,7 @@ from safetensors.numpy import load_file
 from gaitid_model.bundle import WEIGHTS
 from gaitid_model.errors import ExportError
 from gaitid_model.networks.blocks import edge_mask
+from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.networks.weights import load_network, save_network
 from tests import walks
 
@@ -46,3 +47,17 @@ def test_other_files_are_refused_as_weights(small):
     for data in (b"", b"not weights", small.files["projection.safetensors"]):
         with pytest.raises(ExportError, match="not GaitASMS weights"):
             load_network(data)
+
+
+def test_a_row_that_is_all_below_the_floor_has_a_finite_gradient():
+    network, x = GaitASMS(1), torch.full((1, 8, 2, 64, 22), -1.0, requires_grad=True)
+    network.gem_p.data.fill_(9)
+    network.pool(x).sum().backward()
+    assert network.gem_p.grad.isfinite().all() and x.grad.isfinite().all()
+
+
+def test_strips_do_not_see_each_other():
+    stage, x = GaitASMS(1, strips=True).asre1.eval(), torch.zeros(1, 1, 1, 64, 44)
+    stage.whole.weight.data.zero_()
+    x[..., 8, :] = 1
+    assert stage(x).abs().sum(dim=(0, 1, 2, 4)).nonzero().flatten().tolist() == [8, 9]

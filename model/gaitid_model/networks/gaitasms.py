@@ -107,10 +107,12 @@ class GaitASMS(nn.Module):
     def pool(self, x: Tensor) -> Tensor:
         """`[B, 8w, T, parts, 22]` to `[B, parts, 8w]`: the maximum over time, then GeM."""
         peaks = x.max(dim=2).values.float().clamp(min=GEM_FLOOR)
-        return peaks.pow(self.gem_p).mean(dim=3).pow(1 / self.gem_p).transpose(1, 2)
+        # A row that is all at the floor would underflow in the power, and its gradient be NaN.
+        top = peaks.detach().amax(dim=3)
+        mean = (peaks / top[..., None]).pow(self.gem_p).mean(dim=3)
+        return (top * mean.pow(1 / self.gem_p)).transpose(1, 2)
 
-    def head(self, pooled: Tensor, parts: Tensor | None = None) -> Tensor:
-        """`[B, parts, 8w]` to the embedding of all parts, or of those numbered in `parts`."""
-        matrices = self.part_fc if parts is None else self.part_fc[parts]
-        embedding: Tensor = self.norm(torch.einsum("bpi,pio->bop", pooled, matrices))
+    def head(self, pooled: Tensor) -> Tensor:
+        """`[B, 64, 8w]` to the same."""
+        embedding: Tensor = self.norm(torch.einsum("bpi,pio->bop", pooled, self.part_fc))
         return embedding.transpose(1, 2)

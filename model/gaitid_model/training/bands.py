@@ -1,48 +1,44 @@
-"""The network on some horizontal bands of the body only.
+"""The network with each horizontal band of the body taken from a different clip.
 
-A part is a row, and sees only the few rows of the picture around it. So a step that trains a
-quarter of the parts need compute only half of the fine stages and a quarter of all the others.
+A part is a row, and sees only the few rows of the picture around it; the losses treat each part
+alone. So each band can train on clips of its own, and a step sees several times the clips for
+about the same work. All bands are in every step, so the norms' statistics are the whole body's.
 """
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gaitid_model.arrays import HEIGHT, Integers
+from gaitid_model.arrays import HEIGHT
 from gaitid_model.networks.blocks import ASRE, LEAK, max_pool
-from gaitid_model.networks.gaitasms import GaitASMS
-from gaitid_model.training.recipe import ROWS, Batch
+from gaitid_model.networks.gaitasms import PARTS, GaitASMS
 
 
-def choose_rows(random: np.random.Generator, batch: Batch) -> Integers:
-    """`[bands, band_rows]`, spread so that the norms' statistics cover the whole body."""
-    places = ROWS // (batch.bands * batch.band_rows)
-    chosen = places * np.arange(batch.bands) + random.integers(places, size=batch.bands)
-    return batch.band_rows * chosen[:, None] + np.arange(batch.band_rows)
+def for_each_part(values: Tensor) -> Tensor:
+    """`[N, bands]` to `[N, 64]`. Each row of the body is a part in both of ASRE's branches."""
+    return values[:, None, :, None].expand(-1, 2, -1, PARTS // 2 // values.shape[1]).flatten(1)
 
 
-def parts_of(rows: Tensor) -> Tensor:
-    """Each row is a part of the whole-body branch and a part of the edge branch."""
-    return torch.cat([rows, rows + ROWS], dim=1).flatten()
-
-
-def pooled_bands(network: GaitASMS, clips: Tensor, rows: Tensor) -> Tensor:
-    """`[B, T, 64, 44]` to what `network.pool` gives for `parts_of(rows)`, `[B, parts, 8w]`."""
+def pooled_bands(network: GaitASMS, clips: Tensor) -> Tensor:
+    """`[B, bands, T, 64, 44]` to `[B, 64, 8w]`: what `network.pool` gives each clip's band."""
+    count, bands = clips.shape[:2]
+    if bands == 1:
+        return network.pool(network.temporal(network.spatial(clips[:, 0])))
     fine, coarse = network.fine_stages, network.coarse_stages
     # Each convolution uses up a row above the band and a row below it.
-    margin = 1 + len(fine) + 2 * len(coarse)
-    span = torch.arange(-margin, 2 * rows.shape[1] + margin, device=rows.device)
-    held = (2 * rows[:, :1] + span).repeat(len(clips), 1)
+    height, margin = HEIGHT // bands, 1 + len(fine) + 2 * len(coarse)
     padded = functional.pad(clips, (0, 0, margin, margin))
-    x = _stem(network, padded[:, :, held[: len(rows)] + margin].transpose(1, 2).flatten(0, 1))
-    held = held[:, 1:-1]
+    crops = [padded[:, n, :, n * height : (n + 1) * height + 2 * margin] for n in range(bands)]
+    x = _stem(network, torch.stack(crops, dim=1).flatten(0, 1))
+    tops = torch.arange(0, HEIGHT, height, device=x.device).repeat(count)
+    held = tops[:, None] + torch.arange(1 - margin, height + margin - 1, device=x.device)
     for stage in fine:
         x, held = _stage(stage, x, held), held[:, 1:-1]
     x, held = max_pool(x), held[:, ::2]
     for stage in coarse:
         x, held = _stage(stage, x, held), held[:, 1:-1]
-    return network.pool(network.temporal(x)).reshape(len(clips), -1, network.channels)
+    pooled = network.pool(network.temporal(x))
+    return pooled.reshape(count, bands, 2, -1, network.channels).transpose(1, 2).flatten(1, 3)
 
 
 def _stem(network: GaitASMS, bands: Tensor) -> Tensor:
@@ -57,6 +53,8 @@ def _stem(network: GaitASMS, bands: Tensor) -> Tensor:
 def _stage(stage: ASRE, x: Tensor, held: Tensor) -> Tensor:
     """`held` gives the picture's row for each of `x`'s; those beyond its edge are the padding."""
     inside = (held >= 0) & (held < HEIGHT)
-    x = (x * inside[:, None, None, :, None]).contiguous(memory_format=torch.channels_last_3d)
+    x = (x.movedim(1, 4) * inside[:, None, :, None, None]).contiguous().movedim(4, 1)
     kernel = torch.cat([stage.whole.weight, stage.local.weight])
-    return stage.join(*functional.conv3d(x, kernel, padding=(1, 0, 1)).chunk(2, dim=1))
+    # Split with the channels last, or the compiler lays the gradient out the other way.
+    both = functional.conv3d(x, kernel, padding=(1, 0, 1)).movedim(1, 4)
+    return stage.join(*(branch.movedim(4, 1) for branch in both.chunk(2, dim=4)))

@@ -15,6 +15,7 @@ from gaitid_model.training.recipe import Augmentation, Batch
 PACE_CHANGE = 0.2
 # The sequences stay on the GPU if they take no more than this share of its free memory.
 RESIDENT_SHARE = 0.2
+LOADED_AT_ONCE = 1000
 
 
 class Clips:
@@ -38,18 +39,20 @@ class Clips:
     def draw(
         self, random: np.random.Generator, batch: Batch, changes: Augmentation
     ) -> tuple[Tensor, Tensor]:
-        """Packed clips `[P·K, frames, 352]`, subject after subject, and those subjects `[P]`."""
-        subjects = random.choice(self.subjects, batch.subjects, replace=False)
-        rows = np.concatenate([self._some(random, self._rows[n], batch) for n in subjects])
+        """Packed clips `[P·K, bands, frames, 352]`, K of each subject in turn; and `[P, bands]`."""
+        draws = [random.choice(self.subjects, batch.subjects, False) for _ in range(batch.bands)]
+        subjects = np.stack(draws, axis=1)
+        chosen = [[self._some(random, self._rows[n], batch) for n in across] for across in subjects]
+        rows = np.swapaxes(chosen, 1, 2).ravel()
         numbers = frame_numbers(random, self._lengths[rows], batch.frames, changes)
         if self._resident is not None:
-            bits = self._resident[self.send(self._starts[rows, None] + numbers)]
+            bits = self._resident[self._send(self._starts[rows, None] + numbers)]
         else:
             pairs = zip(rows, numbers, strict=True)
-            bits = self.send(np.stack([self._sequences[row].bits()[some] for row, some in pairs]))
-        return bits, self.send(subjects)
+            bits = self._send(np.stack([self._sequences[row].bits()[some] for row, some in pairs]))
+        return bits.unflatten(0, (-1, batch.bands)), self._send(subjects)
 
-    def send(self, array: NDArray[np.integer]) -> Tensor:
+    def _send(self, array: NDArray[np.integer]) -> Tensor:
         """To the device, without waiting for the work that is queued there."""
         tensor = torch.from_numpy(array)
         if self._device.type == "cpu":
@@ -72,8 +75,9 @@ class Clips:
     def _load(self) -> Tensor:
         shape = (int(self._lengths.sum()), FRAME_BYTES)
         resident = torch.empty(shape, dtype=torch.uint8, device=self._device)
-        for start, sequence in zip(self._starts.tolist(), self._sequences, strict=True):
-            resident[start : start + sequence.length] = torch.tensor(sequence.bits())
+        for first in range(0, len(self._sequences), LOADED_AT_ONCE):
+            some = np.concatenate([s.bits() for s in self._sequences[first:][:LOADED_AT_ONCE]])
+            resident[self._starts[first] :][: len(some)] = torch.from_numpy(some)
         return resident
 
 

@@ -13,7 +13,6 @@ from gaitid_model.networks.devices import place
 from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.sequences import Packed
 from gaitid_model.training import optimisers
-from gaitid_model.training.bands import choose_rows
 from gaitid_model.training.clips import Clips
 from gaitid_model.training.objective import Objective
 from gaitid_model.training.processes import Processes
@@ -37,6 +36,11 @@ class Learner:
         subjects = min(recipe.batch.subjects, self._clips.subjects)
         self._recipe = recipe.changed({"batch.subjects": subjects})
         self.objective = Objective(self.network, self._clips.subjects, self._recipe, processes)
+        if network:
+            # A random classifier would send noise into weights that are already trained.
+            nn.init.zeros_(self.objective.classifier)
+        else:
+            nn.init.constant_(self.network.norm.weight, recipe.loss.scale)
         self._forward: nn.Module = self.objective
         if processes.count > 1:
             self._forward = DistributedDataParallel(self.objective)
@@ -47,8 +51,7 @@ class Learner:
         """The `Measures`, still on the device. The seed and `number` alone decide the batch."""
         recipe, random = self._recipe, np.random.default_rng([self._recipe.seed, number])
         bits, subjects = self._clips.draw(random, recipe.batch, recipe.augmentation)
-        rows = self._clips.send(choose_rows(random, recipe.batch)) if recipe.batch.bands else None
-        measures: Tensor = self._forward(bits, subjects, rows, int(random.integers(2**62)))
+        measures: Tensor = self._forward(bits, subjects, int(random.integers(2**62)))
         (measures[0] + recipe.loss.class_weight * measures[1]).backward()
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:

@@ -27,12 +27,18 @@ def triplet_loss(distances: Tensor, margin: float) -> Tensor:
     return (terms.sum(dim=1) / (terms > 0).sum(dim=1).clamp(min=1)).mean()
 
 
+def standardised(embeddings: Tensor) -> Tensor:
+    """Early on, the triplet loss shrinks all distances, which would starve the classifier."""
+    variance, mean = torch.var_mean(embeddings, dim=(0, 1), correction=0)
+    return (embeddings - mean) * (variance + 1e-5).rsqrt()
+
+
 def class_loss(
     embeddings: Tensor, classifier: Tensor, subjects: Tensor, smoothing: float
 ) -> Tensor:
-    """Cross-entropy under one `[channels, classes]` matrix for each part; `subjects` is `[P]`."""
+    """Cross-entropy under a `[channels, classes]` matrix a part. `subjects` is `[P, parts]`."""
     logits = torch.einsum("skpc,pcn->skpn", embeddings, classifier)
-    targets = subjects[:, None, None].expand(logits.shape[:3])
+    targets = subjects[:, None].expand(logits.shape[:3])
     return functional.cross_entropy(
         logits.flatten(0, 2), targets.flatten(), label_smoothing=smoothing
     )

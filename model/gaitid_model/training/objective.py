@@ -1,6 +1,7 @@
 """From a batch of packed clips to its losses."""
 
 import copy
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple, ParamSpec
 
@@ -13,7 +14,7 @@ from gaitid_model.errors import TrainingError
 from gaitid_model.networks.gaitasms import PARTS, GaitASMS
 from gaitid_model.training import losses
 from gaitid_model.training.augment import augment, unpack
-from gaitid_model.training.bands import parts_of, pooled_bands
+from gaitid_model.training.bands import for_each_part, pooled_bands
 from gaitid_model.training.processes import Processes
 from gaitid_model.training.recipe import Recipe
 
@@ -43,9 +44,8 @@ class Objective(nn.Module):
         super().__init__()
         device, running = processes.device, recipe.running
         self.network, self._recipe, self._processes = network, recipe, processes
-        # From zero, it sends no noise into weights that are already trained.
         self.classifier = nn.Parameter(
-            torch.zeros(PARTS, network.channels, subjects, device=device)
+            torch.randn(PARTS, network.channels, subjects).to(device) * network.channels**-0.5
         )
         on_gpu = device.type == "cuda"
         self._bf16 = on_gpu and running.bf16 and torch.cuda.is_bf16_supported(False)
@@ -55,13 +55,15 @@ class Objective(nn.Module):
         self.passes = self._count_passes()
 
         def fast(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+            # The distances of the triplet loss need all of fp32's digits.
+            warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")
             wanted = on_gpu and running.compile
             return torch.compile(function, dynamic=False) if wanted else function
 
         self._fast_clips, self._fast_pooled = fast(self._clips), fast(self._pooled)
         self._fast_measures = fast(self._measures)
 
-    def forward(self, bits: Tensor, subjects: Tensor, rows: Tensor | None, seed: int) -> Tensor:
+    def forward(self, bits: Tensor, subjects: Tensor, seed: int) -> Tensor:
         """The `Measures`. `seed` decides all that is random, however the groups are shared out."""
         self._generator.manual_seed(seed)
         clips = self._fast_clips(bits)
@@ -69,33 +71,33 @@ class Objective(nn.Module):
         pooled = []
         for group in range(first, first + self.passes):
             self._generator.manual_seed(seed + 1 + group)
-            arguments = (self.network, clips[group::groups].contiguous(), rows)
+            arguments = (self.network, clips[group::groups].contiguous())
             pooled.append(
                 checkpoint(self._fast_pooled, *arguments, use_reentrant=False)
                 if self.passes > 1
                 else self._fast_pooled(*arguments)
             )
         batch = torch.cat(self._processes.gather(torch.stack(pooled, dim=1)), dim=1)
-        return self._fast_measures(batch.flatten(0, 1), subjects, rows)
+        return self._fast_measures(batch.flatten(0, 1), subjects)
 
     def _clips(self, bits: Tensor) -> Tensor:
-        return augment(unpack(bits), self._recipe.augmentation)
+        clips = augment(unpack(bits.flatten(0, 1)), self._recipe.augmentation)
+        return clips.view(*bits.shape[:3], HEIGHT, WIDTH)
 
-    def _pooled(self, network: GaitASMS, clips: Tensor, rows: Tensor | None) -> Tensor:
+    def _pooled(self, network: GaitASMS, clips: Tensor) -> Tensor:
         with torch.autocast(clips.device.type, torch.bfloat16, enabled=self._bf16):
-            if rows is None:
-                return network.pool(network.temporal(network.spatial(clips)))
-            return pooled_bands(network, clips, rows)
+            return pooled_bands(network, clips)
 
-    def _measures(self, pooled: Tensor, subjects: Tensor, rows: Tensor | None) -> Tensor:
-        choice, parts = self._recipe.loss, None if rows is None else parts_of(rows)
-        embeddings = self.network.head(pooled, parts).unflatten(0, (len(subjects), -1))
-        classifier = self.classifier if parts is None else self.classifier[parts]
+    def _measures(self, pooled: Tensor, subjects: Tensor) -> Tensor:
+        choice, targets = self._recipe.loss, for_each_part(subjects)
+        embeddings = self.network.head(pooled).unflatten(0, (len(subjects), -1))
         distances = losses.part_distances(embeddings)
+        if choice.neck:
+            embeddings = choice.scale * losses.standardised(embeddings)
         return torch.stack(
             [
                 losses.triplet_loss(distances, choice.margin),
-                losses.class_loss(embeddings, classifier, subjects, choice.label_smoothing),
+                losses.class_loss(embeddings, self.classifier, targets, choice.label_smoothing),
                 distances.detach().mean(),
             ]
         )
@@ -126,8 +128,7 @@ class Objective(nn.Module):
             return tensor
 
         batch, device, frames = self._recipe.batch, self._processes.device, 16
-        rows = torch.zeros(batch.bands, batch.band_rows, dtype=torch.long, device=device)
-        clip = torch.zeros(1, frames, HEIGHT, WIDTH, device=device)
+        clip = torch.zeros(1, batch.bands, frames, HEIGHT, WIDTH, device=device)
         with torch.autograd.graph.saved_tensors_hooks(count, lambda tensor: tensor):
-            self._pooled(copy.deepcopy(self.network), clip, rows if batch.bands else None)
+            self._pooled(copy.deepcopy(self.network), clip)
         return sum(kept.values()) // frames

@@ -1,6 +1,7 @@
 """The optimisers of a recipe, and its learning rate over time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import torch
@@ -40,13 +41,32 @@ class Muon(torch.optim.Optimizer):
 def orthogonalise(matrix: Tensor) -> Tensor:
     if len(matrix) > matrix.shape[1]:
         return orthogonalise(matrix.T).T
-    first, third, fifth = POLYNOMIAL
     x: Tensor = matrix / matrix.norm().clamp(min=1e-12)
-    x = x.bfloat16() if x.is_cuda else x
+    return _recorded_polynomial(x.shape, x.device)(x) if x.is_cuda else _polynomial(x)
+
+
+def _polynomial(x: Tensor) -> Tensor:
+    first, third, fifth = POLYNOMIAL
     for _ in range(5):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), x, beta=first)
     return x
+
+
+@cache
+def _recorded_polynomial(shape: torch.Size, device: torch.device) -> Callable[[Tensor], Tensor]:
+    """As a CUDA graph, in bf16: launching these small products takes longer than they do."""
+    given, graph = torch.zeros(shape, dtype=torch.bfloat16, device=device), torch.cuda.CUDAGraph()
+    _polynomial(given)
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        result = _polynomial(given)
+
+    def replay(x: Tensor) -> Tensor:
+        given.copy_(x)
+        graph.replay()
+        return result
+
+    return replay
 
 
 def build(parameters: Sequence[nn.Parameter], choice: Optimiser) -> list[torch.optim.Optimizer]:

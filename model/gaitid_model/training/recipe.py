@@ -5,13 +5,12 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from gaitid_model.architecture import Architecture
 from gaitid_model.arrays import HEIGHT
 from gaitid_model.errors import TrainingError
 
-ROWS = HEIGHT // 2
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -23,19 +22,18 @@ class Batch(Section):
     subjects: int = Field(8, ge=2)
     clips: int = Field(4, ge=2)
     """Of each subject."""
-    frames: int = Field(48, ge=1)
-    bands: int = Field(4, ge=0)
-    """A step trains on this many bands of the body, one from each equal share of its height.
-    With 0 it trains on all of it."""
-    band_rows: int = Field(2, ge=1)
-    """A band's height, of the 32 rows that are left after the spatial pooling."""
-    balance: bool = False
+    frames: int = Field(32, ge=1)
+    bands: int = Field(4, ge=1)
+    """The body's height is cut into this many bands, each with its own `subjects` × `clips`."""
+    balance: bool = True
+    """Draw each kind of walk equally often. Walks of a kind differ only in a final number."""
 
-    @model_validator(mode="after")
-    def _bands_tile_the_body(self) -> Self:
-        if self.bands and ROWS % (self.bands * self.band_rows):
-            raise ValueError(f"bands × band_rows must divide {ROWS}")
-        return self
+    @field_validator("bands")
+    @classmethod
+    def _tile_the_body(cls, bands: int) -> int:
+        if HEIGHT // 2 % bands:
+            raise ValueError(f"must divide {HEIGHT // 2}")
+        return bands
 
 
 class Augmentation(Section):
@@ -43,10 +41,10 @@ class Augmentation(Section):
 
     mirror: Share = 0.5
     pace: Share = 0.15
-    short: Share = 0.15
+    short: Share = 0.1
     jitter: Share = 0.25
-    coat: Share = 0.3
-    bag: Share = 0.1
+    coat: Share = 0.15
+    bag: Share = 0.05
     random_mask: Share = 0.1
     random_erasing: Share = 0.0
     """The share of the frames."""
@@ -56,6 +54,10 @@ class Loss(Section):
     margin: float = Field(0.2, gt=0)
     class_weight: float = Field(1.0, ge=0)
     label_smoothing: Share = 0.1
+    neck: bool = True
+    """Standardise each part over the batch for the classifier."""
+    scale: float = Field(0.3, gt=0)
+    """The size of a new network's embedding numbers, and of the neck's."""
 
 
 class Optimiser(Section):
@@ -69,8 +71,9 @@ class Optimiser(Section):
     """The rate falls linearly to 0 over this last share of the run."""
     drops: tuple[Share, ...] = ()
     """The shares of the run after which the rate falls to a tenth."""
-    frozen: tuple[str, ...] = ()
-    """Tensors or stages that keep their values, such as `gem_p` or `asre1`."""
+    frozen: tuple[str, ...] = ("norm.weight",)
+    """Tensors or stages that keep their values, such as `gem_p` or `asre1`. Left free, the last
+    norm's scales fall early in a run, and a channel whose scale reaches 0 never comes back."""
 
 
 class Running(Section):
@@ -101,8 +104,8 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _strips_need_the_whole_body(self) -> Self:
-        if self.network.strips and self.batch.bands:
-            raise ValueError("network.strips needs batch.bands = 0")
+        if self.network.strips and self.batch.bands > 1:
+            raise ValueError("network.strips needs batch.bands = 1")
         return self
 
     def changed(self, *layers: Mapping[str, Any]) -> Self:

@@ -18,9 +18,9 @@ class Named(NamedTuple):
 _SMALL = Recipe().changed({"network.width": 16, "steps": 20_000, "optimiser.learning_rate": 8e-3})
 _CASIA_B = Recipe(
     steps=80_000,
-    batch=Batch(subjects=8, clips=8, frames=30, bands=0),
+    batch=Batch(subjects=8, clips=8, frames=30, bands=1, balance=False),
     augmentation=Augmentation(mirror=0, pace=0, short=0, jitter=0, coat=0, bag=0),
-    loss=Loss(label_smoothing=0),
+    loss=Loss(label_smoothing=0, neck=False, scale=1),
     optimiser=Optimiser(
         name="adam",
         learning_rate=1e-4,
@@ -28,6 +28,7 @@ _CASIA_B = Recipe(
         warm_up_steps=0,
         decay_share=0,
         drops=(70 / 80,),
+        frozen=(),
     ),
 )
 _OU_MVLP = _CASIA_B.changed(
@@ -82,7 +83,7 @@ def for_fine_tuning(recipe: Recipe, network: Architecture) -> Recipe:
         {
             "network": network.model_dump(),
             "steps": FINE_TUNING_STEPS,
-            "batch.bands": 0 if network.strips else recipe.batch.bands,
+            "batch.bands": 1 if network.strips else recipe.batch.bands,
             "optimiser.learning_rate": recipe.optimiser.learning_rate * FINE_TUNING_RATE_SHARE,
         }
     )

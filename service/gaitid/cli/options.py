@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -43,3 +44,5 @@ def read_settings(**options: Any) -> "Settings":
 def need_train_extra(*modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise SetupError('This needs the train extra. In the checkout: pip install ".[train]"')
+    # Without huge pages, a third of PyTorch's time on a CPU goes to faulting in fresh memory.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

@@ -106,14 +106,12 @@ def _is_frame(name: str) -> bool:
 
 def _label(subject: Path, location: Path) -> Label:
     """The first level below the subject is the walk, and the second the view."""
-    levels = list(location.relative_to(subject).parts)
-    if not location.is_dir():
-        levels[-1:] = (
-            [] if location.stem == location.parent.name != subject.name else [location.stem]
-        )
+    levels = list((location if location.is_dir() else location.parent).relative_to(subject).parts)
     # Unpacking each subject's archive into a folder of its name doubles that level.
     if len(levels) > 2 and levels[0] == subject.name:
         del levels[0]
+    if not location.is_dir() and [location.stem] != levels[-1:]:
+        levels.append(location.stem)
     return Label(*map(_text, [subject.name, *levels, "", ""][:3]))
 
 

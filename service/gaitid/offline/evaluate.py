@@ -1,7 +1,7 @@
 """`gaitid evaluate`: a model's scores on a folder of labelled walks."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -103,17 +103,14 @@ def _embed(model: Model, sequences: dict[Path, Packed], cache: Cache, terminal: 
     if not missing:
         return
     embeddings = model.embed(sequences[location].frames() for location in missing)
-    pairs = zip(terminal.track(embeddings, "Embedding", len(missing)), missing, strict=True)
-    for some in _every_second((location, embedding) for embedding, location in pairs):
-        cache.add_embeddings(model.key, some)
-
-
-def _every_second(pairs: Iterable[tuple[Path, Floats]]) -> Iterator[list[tuple[Path, Floats]]]:
-    """An interruption loses little, and the disk is not synchronised for each embedding."""
-    waiting, due = [], time.monotonic() + 1
-    for pair in pairs:
-        waiting.append(pair)
-        if time.monotonic() > due:
-            yield waiting
-            waiting, due = [], time.monotonic() + 1
-    yield waiting
+    tracked = terminal.track(embeddings, "Embedding", len(missing))
+    # Saving each at once would wait for the disk for longer than a GPU takes to embed it.
+    waiting, due = list[tuple[Path, Floats]](), time.monotonic() + 1
+    try:
+        for embedding, location in zip(tracked, missing, strict=True):
+            waiting.append((location, embedding))
+            if time.monotonic() > due:
+                cache.add_embeddings(model.key, waiting)
+                waiting, due = [], time.monotonic() + 1
+    finally:
+        cache.add_embeddings(model.key, waiting)
