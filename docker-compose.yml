@@ -106,6 +106,7 @@ services:
       # The host's user has no account in the image, and PyTorch asks for a name and a home.
       USER: trainer
       HOME: /tmp
+      GAITID_CACHE_DIR: /out/cache
     volumes:
       # Docker would create a missing folder as root, and the trainer could not write to it.
       - type: bind
@@ -122,6 +123,8 @@ services:
     deploy: *gpu
     network_mode: none
     init: true
+    # For the checkpoint that a stopped run writes.
+    stop_grace_period: 2m
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 

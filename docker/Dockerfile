@@ -24,6 +24,12 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/gaitid
     && python -m venv /opt/gaitid
 ENV PATH=/opt/gaitid/bin:$PATH
 
+# torch.compile builds its GPU launchers with the host's compiler.
+ARG EXTRAS=cuda
+RUN case "$EXTRAS" in *train*) \
+    apt-get update && apt-get install -y --no-install-recommends g++ && rm -rf /var/lib/apt/lists ;; \
+    esac
+
 COPY --from=requirements /src/requirements.txt ./
 RUN --mount=type=cache,target=/root/.cache/pip \
     pip install --requirement requirements.txt

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from torch import Tensor
 
 from gaitid_model.arrays import HEIGHT, WIDTH, Floats, Frames
 from gaitid_model.errors import ModelError
-from gaitid_model.networks.blocks import edge_mask
+from gaitid_model.networks.blocks import EDGE_LEVEL, edge_mask, edge_score
 from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.windows import WINDOW, middle
 
@@ -32,20 +33,21 @@ def explain(network: GaitASMS, walk: Frames) -> Explanation:
     window, seen = middle(len(walk), WINDOW), dict[str, Tensor]()
 
     def keep(name: str, tensor: Tensor) -> None:
-        seen[name] = tensor[0]
+        seen[name] = tensor
 
     with (
-        network.asre1.register_forward_pre_hook(lambda _, x: keep("edges 1", edge_mask(x[0]))),
+        network.asre1.register_forward_pre_hook(lambda _, x: keep("stem", x[0])),
         network.asre1.register_forward_hook(lambda _, __, y: keep("asre", y)),
-        network.asre2.register_forward_pre_hook(lambda _, x: keep("edges 2", edge_mask(x[0]))),
+        network.asre2.register_forward_pre_hook(lambda _, x: keep("pooled", x[0])),
     ):
         tracks = network.temporal(network.spatial(torch.tensor(walk[window])[None].float()))[0]
     # The two branches lie above each other. Both show the whole body.
     branches = torch.cat(tracks.chunk(2, dim=2))
     maps = {
-        "Edge mask\nof ASRE 1": seen["edges 1"].mean(dim=0),
-        "Edge mask\nof ASRE 2": seen["edges 2"].mean(dim=0),
-        "After\nASRE 1": _response(seen["asre"]),
+        "Edge score\nof ASRE 1": edge_score(seen["stem"])[0].amax(dim=0),
+        "Edge mask\nof ASRE 1": edge_mask(seen["stem"])[0].mean(dim=0),
+        "After\nASRE 1": _response(seen["asre"][0]),
+        "Edge mask\nof ASRE 2": edge_mask(seen["pooled"])[0].mean(dim=0),
         "After\nMSTA": _response(branches),
     }
     return Explanation(walk[window], window.start, {name: x.numpy() for name, x in maps.items()})
@@ -71,10 +73,13 @@ def draw(explanation: Explanation, columns: int, path: Path) -> None:
         axes.imshow(frames[number], cmap="gray", vmin=0, vmax=1)
         axes.set_title(f"frame {first + number + 1}", fontsize=9)
     for row, values in zip(rows[1:], maps.values(), strict=True):
-        top = float(values[shown].max()) or 1
+        low, high = float(values[shown].min()), float(values[shown].max())
+        scale = Normalize(low, high if high > low else low + 1)
         for axes, number in zip(row, shown, strict=True):
-            image = axes.imshow(values[number], cmap="inferno", vmin=0, vmax=top, extent=extent)
+            image = axes.imshow(values[number], cmap="inferno", norm=scale, extent=extent)
             axes.contour(frames[number], [0.5], colors="white", linewidths=0.4, alpha=0.6)
+        if high == low:
+            row[0].set_xlabel(f"none over {EDGE_LEVEL}", fontsize=9)
         figure.colorbar(image, ax=row, aspect=12, pad=0.01)
     for row, title in zip(rows, ["Silhouette", *maps], strict=True):
         row[0].set_ylabel(title)

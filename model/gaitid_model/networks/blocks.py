@@ -15,11 +15,16 @@ def max_pool(x: Tensor) -> Tensor:
     return pooled.view(*x.shape[:3], -1, pooled.shape[3])
 
 
-def edge_mask(x: Tensor) -> Tensor:
-    """1 where a feature stands out from its neighbours in time; the shape of `x`."""
+def edge_score(x: Tensor) -> Tensor:
+    """How far a feature stands out from its neighbours in time, from 0.5 to 1."""
     span, stride, pad = (3, 1, 1), 1, (1, 0, 0)
     contrast = nn.MaxPool3d(span, stride, pad)(x) - nn.AvgPool3d(span, stride, pad)(x)
-    return (torch.sigmoid(contrast) > EDGE_LEVEL).to(x.dtype)
+    return torch.sigmoid(contrast)
+
+
+def edge_mask(x: Tensor) -> Tensor:
+    """1 at the edges and 0 elsewhere; the shape of `x`."""
+    return (edge_score(x) > EDGE_LEVEL).to(x.dtype)
 
 
 class ASRE(nn.Module):

@@ -91,7 +91,7 @@ class Running(Section):
 
 
 class Recipe(Section):
-    steps: int = Field(40_000, ge=0)
+    steps: int = Field(20_000, ge=0)
     minutes: float = Field(0, ge=0)
     """Unless it is 0, this sets the length of the run in place of `steps`."""
     seed: int = Field(0, ge=0)

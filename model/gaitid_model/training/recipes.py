@@ -15,7 +15,7 @@ class Named(NamedTuple):
     recipe: Recipe
 
 
-_SMALL = Recipe().changed({"network.width": 16, "steps": 20_000, "optimiser.learning_rate": 8e-3})
+_SMALL = Recipe().changed({"network.width": 16, "optimiser.learning_rate": 8e-3})
 _CASIA_B = Recipe(
     steps=80_000,
     batch=Batch(subjects=8, clips=8, frames=30, bands=1, balance=False),

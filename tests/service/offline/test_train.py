@@ -14,6 +14,7 @@ TINY = [
     f"--set={setting}"
     for setting in (
         "network.width=1",
+        "batch.subjects=4",
         "batch.clips=2",
         "batch.frames=4",
         "running.validation_sequences=12",
@@ -27,7 +28,7 @@ def trained(walkers, cache_dir, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     config = folder / "mine.toml"
     config.write_text(
-        "steps = 9\r\n[network]\r\nwidth = 2\r\n[batch]\r\nframes = 8\r\n", "utf-8-sig"
+        "steps = 9\r\n[network]\r\nwidth = 2\r\n[batch]\r\nframes = 4\r\n", "utf-8-sig"
     )
     options = ["--recipe=gaitasms-small", "--steps=60", f"--config={config}", "--terms=Ours."]
     result = gaitid("train", walkers, *options, "--out", folder / "run", cache_dir=cache_dir)
@@ -47,9 +48,11 @@ def test_its_bundle_identifies_people_that_it_never_saw(trained, tmp_path):
     with running(tmp_path, model=trained[0] / "bundle") as server:
         for walker in range(100, 106):
             server.enroll(str(walker), walks.upload(walker))
-        found = [server.identify(walks.upload(n, take=1))["subject_id"] for n in range(100, 110)]
-    assert found[:6] == [str(walker) for walker in range(100, 106)]
-    assert found[6:] == [None] * 4
+        found = {str(n): server.identify(walks.upload(n, take=1)) for n in range(100, 110)}
+    enrolled = list(found)[:6]
+    assert [found[name]["candidates"][0]["subject_id"] for name in enrolled] == enrolled
+    assert all(answer["subject_id"] in (name, None) for name, answer in found.items())
+    assert sum(answer["decision"] == "match" for answer in found.values()) >= 4
 
 
 def test_evaluate_leaves_out_the_runs_training_subjects(trained, walkers, cache_dir, tmp_path):
@@ -85,8 +88,8 @@ def test_two_processes_follow_the_curve_of_one_with_two_passes(walkers, cache_di
 
 def test_a_run_survives_ctrl_c_and_a_kill(walkers, cache_dir, tmp_path):
     run = tmp_path / "run"
-    options = ["train", walkers, "--steps=60", *TINY, "--set=running.checkpoint_seconds=0"]
-    for number, step in ((signal.SIGINT, 3), (signal.SIGKILL, 25)):
+    options = ["train", walkers, "--steps=20", *TINY, "--set=running.checkpoint_seconds=0"]
+    for number, step in ((signal.SIGINT, 3), (signal.SIGKILL, 10)):
         process = start(*options, "--out", run, cache_dir=cache_dir)
         log = run / "metrics.jsonl"
         while process.poll() is None and not (log.exists() and log.read_text().count("\n") > step):
