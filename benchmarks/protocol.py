@@ -4,7 +4,6 @@ It embeds 12,000 sequences: minutes on a GPU, hours on a CPU. DATA: see `accurac
 """
 
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +45,7 @@ def shortlist_recall(bundle: Bundle, probes: Floats, gallery: Floats, owners: li
 def main(data: Path, model: str = "base", subjects: str = "075..124") -> None:
     bundle, entries = Bundle.load(model), find_sequences(data / "casia-b", subjects)
     protocol = choose("casia-b", [entry.label for entry in entries])
-    with closing(Data(data / "casia-b", FPS, None).open_cache()) as cache:
+    with Data(data / "casia-b", FPS).open_cache(find_sequences(data / "casia-b")) as cache:
         packed = pack_entries(entries, cache, FPS, Terminal()).sequences
         frames = {
             n: packed[e.location].frames() for n, e in enumerate(entries) if e.location in packed

@@ -24,6 +24,7 @@ Device = Literal["cpu", "cuda"]
 
 FORMAT_VERSION = 1
 BUILT_IN = {name: Path(__file__).parent / "bundles" / name for name in ("base", "small")}
+IN_A_RUN = "bundle"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 PROJECTION = "projection.safetensors"
@@ -76,6 +77,8 @@ class Bundle:
     def load(cls, source: str | Path) -> Self:
         """Read and verify a built-in bundle, by name, or the one in a folder."""
         folder = BUILT_IN.get(str(source), Path(source))
+        if not (folder / MANIFEST).is_file():
+            folder /= IN_A_RUN
         if not (folder / MANIFEST).is_file():
             raise BundleError(
                 f"'{source}' is no bundle. Name {', '.join(BUILT_IN)} or a folder with {MANIFEST}."

@@ -12,12 +12,14 @@ class Label(NamedTuple):
 
 
 def is_casia_b(labels: Sequence[Label]) -> bool:
-    return _all_match(labels, r"\d{3}/(nm|bg|cl)-\d\d/\d{3}")
+    return _most_match(labels, r"\d{3}/(nm|bg|cl)-\d\d/\d{3}")
 
 
 def is_ou_mvlp(labels: Sequence[Label]) -> bool:
-    return _all_match(labels, r"\d{5}/0[01]/\d{3}")
+    return _most_match(labels, r"\d{5}/0[01]/\d{3}")
 
 
-def _all_match(labels: Sequence[Label], pattern: str) -> bool:
-    return bool(labels) and all(re.fullmatch(pattern, "/".join(label)) for label in labels)
+def _most_match(labels: Sequence[Label], pattern: str) -> bool:
+    """An odd folder among thousands must not change the split or the protocol."""
+    matching = sum(bool(re.fullmatch(pattern, "/".join(label))) for label in labels)
+    return matching > 0.9 * len(labels)

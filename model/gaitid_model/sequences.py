@@ -1,5 +1,6 @@
 """A labelled sequence whose frames are fetched only when they are needed."""
 
+import hashlib
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -21,12 +22,13 @@ class Packed(NamedTuple):
     length: int
     read: Callable[[], bytes]
     """One bit a pixel, row by row."""
+    digest: str = ""
 
     @classmethod
     def of(cls, label: Label, frames: Frames) -> Self:
         """Held in memory."""
         data = pack(frames)
-        return cls(label, len(frames), lambda: data)
+        return cls(label, len(frames), lambda: data, digest_of(data))
 
     def bits(self) -> NDArray[np.uint8]:
         """`[length, 352]`."""
@@ -38,6 +40,10 @@ class Packed(NamedTuple):
 
 def pack(frames: Frames) -> bytes:
     return np.packbits(frames).tobytes()
+
+
+def digest_of(bits: bytes) -> str:
+    return hashlib.sha256(bits).hexdigest()[:32]
 
 
 def some_of(sequences: Sequence[Packed], most: int) -> list[Packed]:

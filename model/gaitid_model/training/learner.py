@@ -1,5 +1,6 @@
 """A network, its optimisers, and one step of training."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -43,6 +44,8 @@ class Learner:
             nn.init.constant_(self.network.norm.weight, recipe.loss.scale)
         self._forward: nn.Module = self.objective
         if processes.count > 1:
+            # The stem has one input channel, so both of its layouts are the same in memory.
+            warnings.filterwarnings("ignore", "Grad strides do not match")
             self._forward = DistributedDataParallel(self.objective)
         trained = [p for p in self.objective.parameters() if p.requires_grad]
         self._optimisers = optimisers.build(trained, recipe.optimiser)

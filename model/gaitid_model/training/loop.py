@@ -48,12 +48,22 @@ def train(
 ) -> Iterator[Report]:
     """Every process gets the same reports. The weights are finite at each of them."""
     began, interval = time.monotonic() - position.seconds, REPORT_STEPS[processes.device.type]
+    compiling = processes.device.type == "cuda"
     while position.progress(recipe) < 1:
         measured: list[torch.Tensor] = []
         while position.progress(recipe) < 1 and (not measured or position.step % interval):
             rate = learning_rate(recipe.optimiser, position.step, position.progress(recipe))
-            measured.append(learner.step(position.step, rate))
+            try:
+                measured.append(learner.step(position.step, rate))
+            except torch.OutOfMemoryError as error:
+                raise TrainingError(
+                    "The GPU is out of memory. Repeat the command with "
+                    f"--set running.passes={2 * learner.objective.passes}."
+                ) from error
             position = position._replace(step=position.step + 1)
+            if compiling:
+                # That takes a minute, which would be all of a short budget.
+                began, compiling = time.monotonic() - position.seconds, False
         measures = Measures(*torch.stack(measured).mean(dim=0).tolist())
         _check(measures, learner, position.step)
         seconds, stop = processes.largest([time.monotonic() - began, interrupted()])

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal, Self, TypeVar
 
 import torch
@@ -12,6 +13,9 @@ from torch import Tensor, distributed
 from gaitid_model.networks.devices import choose_device
 
 T = TypeVar("T")
+
+# One host may still be packing, or validating, while the others wait.
+PATIENCE = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,8 @@ class Processes:
     @contextmanager
     def joined(self) -> Iterator[None]:
         if self.count > 1:
-            distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
+            backend = "nccl" if self.device.type == "cuda" else "gloo"
+            distributed.init_process_group(backend, timeout=PATIENCE)
         yield
         # After a failure this could wait for ever; torchrun then stops the others.
         if self.count > 1:

@@ -94,7 +94,7 @@ class Recipe(Section):
     steps: int = Field(20_000, ge=0)
     minutes: float = Field(0, ge=0)
     """Unless it is 0, this sets the length of the run in place of `steps`."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(0, ge=0, lt=2**63)
     network: Architecture = Architecture()
     batch: Batch = Batch()
     augmentation: Augmentation = Augmentation()
@@ -119,6 +119,10 @@ class Recipe(Section):
                     advice = f"Is it {similar[0]}?" if similar else "See `gaitid recipes NAME`."
                     raise TrainingError(f"A recipe has no field {key!r}. {advice}")
                 section, _, name = key.rpartition(".")
+                if isinstance(known[key], list) and not isinstance(value, list | tuple):
+                    raise TrainingError(
+                        f"{key} is a list, as in {json.dumps([value], default=str)}."
+                    )
                 (fields[section] if section else fields)[name] = value
         try:
             return self.model_validate(fields)

@@ -9,10 +9,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from gaitid_model.bundle import BUILT_IN
+from gaitid_model.bundle import BUILT_IN, IN_A_RUN
 from gaitid_model.errors import TrainingError
-
-PARTITION = "partition.json"
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Run:
 
     @property
     def bundle(self) -> Path:
-        return self.folder / "bundle"
+        return self.folder / IN_A_RUN
 
     @property
     def checkpoint(self) -> Path:
@@ -37,7 +35,12 @@ class Run:
 
     @property
     def partition(self) -> Path:
-        return self.folder / PARTITION
+        return self.folder / "partition.json"
+
+    @property
+    def marker(self) -> Path:
+        """Other tools use the other names too."""
+        return self.folder / ".gaitid-run"
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -48,13 +51,14 @@ class Run:
                 "and a new folder with --out."
             )
         self.folder.mkdir(parents=True, exist_ok=True)
-        if not self.metrics.exists() and any(self.folder.glob("[!.]*")):
+        if not self.marker.exists() and any(self.folder.glob("[!.]*")):
             raise TrainingError(f"{self.folder} holds other files. Name a new folder.")
         try:
             lock = FileLock(self.folder / ".lock").acquire(blocking=False)
         except Timeout:
             raise TrainingError(f"Another process is training in {self.folder}.") from None
         with lock:
+            self.marker.touch()
             self.metrics.touch()
             yield
 

@@ -55,11 +55,12 @@ class Job:
 
     def identity(self) -> dict[str, Any]:
         """All that must be the same for a run to continue its loss curve."""
-        rows = repr([(tuple(sequence.label), sequence.length) for sequence in self.training])
+        rows = repr([(*sequence.label, sequence.digest) for sequence in self.training])
         fields = self.recipe.values()
         return {key: value for key, value in fields.items() if not key.startswith("running.")} | {
             "the training data": hashlib.sha256(rows.encode(errors="replace")).hexdigest()[:12],
             "--init": model_id(self.init.weights) if self.init else None,
+            "--terms": self.terms,
         }
 
 
@@ -67,9 +68,15 @@ class Trainer:
     def __init__(self, job: Job, processes: Processes, observer: Observer) -> None:
         self._job, self._processes, self._observer = job, processes, observer
         self._identity = job.identity()
+        if processes.largest([processes.from_leader(self._identity) != self._identity])[0]:
+            raise TrainingError("The hosts differ in their training data, recipe or --init.")
         saved = processes.from_leader(self._saved() if processes.leads else None)
         start = load_network(job.init.weights) if job.init else None
-        self._learner = Learner(job.recipe, job.training, processes, start)
+        recipe = job.recipe
+        if saved and not recipe.running.passes and saved["processes"] == processes.count:
+            # Free memory may have changed, and other groups would give another curve.
+            recipe = recipe.changed({"running.passes": saved["passes"]})
+        self._learner = Learner(recipe, job.training, processes, start)
         self._position = Position()
         if saved:
             self._learner.restore(saved)
@@ -166,6 +173,7 @@ class Trainer:
         run = self._job.run
         source = Source(self._weights(), self._origin(), self._job.terms)
         rest = {"identity": self._identity, "log_size": run.metrics.stat().st_size}
+        rest |= {"processes": self._processes.count, "passes": self._learner.objective.passes}
         state = self._learner.state() | self._position._asdict()
         write_checkpoint(run.checkpoint, source._asdict() | state | rest)
 

@@ -52,7 +52,7 @@ def calibrate(
         Option(
             help="Subjects for the threshold, as in 075..099,120. The model must not have been "
             "trained on them.",
-            show_default="all",
+            show_default="those not trained on",
         ),
     ] = None,
     projection_subjects: Annotated[
@@ -82,18 +82,18 @@ def calibrate(
 ) -> None:
     """Fit a bundle's threshold and search projection to labelled walks."""
     from gaitid.offline.calibrate import calibrate_on_folder, describe_threshold
-    from gaitid_model.bundle import Bundle, check_free
+    from gaitid.offline.data import Data
+    from gaitid_model.bundle import check_free
 
     settings = read_settings(model=model, device=device)
     check_free(out)
     bundle = calibrate_on_folder(
-        Bundle.load(settings.model),
-        data,
+        settings.model,
+        Data(data, fps),
         subjects=subjects,
         projection_subjects=projection_subjects,
         false_match_rate=false_match_rate,
         max_sequences=max_sequences,
-        fps=fps,
         device=settings.device,
     )
     bundle.save(out)

@@ -35,7 +35,7 @@ CREATE TABLE IF NOT EXISTS embeddings (
 
 
 class Row(NamedTuple):
-    stamp: str
+    stamp: str = ""
     """Changes whenever the sequence's files, or the way of reading them, do."""
     length: int = 0
     digest: str = ""

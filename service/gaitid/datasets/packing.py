@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import partial
 from importlib.metadata import version
@@ -19,9 +19,11 @@ from gaitid.datasets.layouts import Entry, paths_of, read_sequence
 from gaitid.errors import Problem
 from gaitid.terminal import Terminal
 from gaitid_model.bundle import Preprocessing
-from gaitid_model.sequences import Packed, pack
+from gaitid_model.sequences import Packed, digest_of, pack
 
 AT_ONCE = 32
+# No files have this stamp, so what could not be read is tried again.
+UNREAD = "unread"
 
 Read = tuple[Path, Row, bytes]
 
@@ -38,27 +40,41 @@ class Packing(NamedTuple):
     skipped: list[Skipped]
 
 
-def pack_entries(entries: Sequence[Entry], cache: Cache, fps: float, terminal: Terminal) -> Packing:
+def pack_entries(
+    entries: Sequence[Entry],
+    cache: Cache,
+    fps: float,
+    terminal: Terminal,
+    originals: Sequence[Entry] = (),
+) -> Packing:
+    """A copy of an earlier entry is skipped, as is one of `originals` that the cache has."""
     reading = f"{version('gaitid')} {Preprocessing().model_dump_json()} {float(fps)}"
     # Under torchrun, the first process to come packs, and the others find it done.
     with FileLock(cache.path.with_suffix(".lock")):
         rows = cache.rows()
         listed = terminal.track(entries, "Looking for changes", len(entries))
         stamps = {entry.location: _stamp(entry.location, reading) for entry in listed}
-        stale = [
-            location
-            for location, row in rows.items()
-            if (row.stamp != stamps[location] if location in stamps else not location.exists())
-        ]
-        cache.forget(stale)
-        known = rows.keys() - stale
-        if new := [(place, stamp) for place, stamp in stamps.items() if place not in known]:
+        new = [at for at, stamp in stamps.items() if at not in rows or rows[at].stamp != stamp]
+        if new:
             terminal.say(f"Packing {len(new):,} sequences into {cache.path}.")
-            shares = [new[start : start + AT_ONCE] for start in range(0, len(new), AT_ONCE)]
-            for read in terminal.track(_in_parallel(shares, fps), "Packing", len(shares)):
-                cache.add(read)
+            cache.forget(new)
+            for some in read_in_parallel(new, fps, terminal):
+                cache.add(
+                    (at, row._replace(stamp=row.stamp or stamps[at]), x) for at, row, x in some
+                )
             rows = cache.rows()
-    packing, first = Packing({}, []), dict[str, Path]()
+    first = {rows[at].digest: at for _, at in originals if at in rows}
+    return sort_out(entries, rows, cache.bits, first)
+
+
+def sort_out(
+    entries: Sequence[Entry],
+    rows: Mapping[Path, Row],
+    bits: Callable[[Path, str], bytes],
+    first: dict[str, Path],
+) -> Packing:
+    """`first` says where frames of each digest were first seen, and is added to."""
+    packing = Packing({}, [])
     for entry in entries:
         row = rows[entry.location]
         if row.refusal:
@@ -67,9 +83,16 @@ def pack_entries(entries: Sequence[Entry], cache: Cache, fps: float, terminal: T
         elif (original := first.setdefault(row.digest, entry.location)) != entry.location:
             packing.skipped.append(Skipped(entry, f"It has the same frames as {original}.", True))
         else:
-            bits = partial(cache.bits, entry.location, row.digest)
-            packing.sequences[entry.location] = Packed(entry.label, row.length, bits)
+            read = partial(bits, entry.location, row.digest)
+            packing.sequences[entry.location] = Packed(entry.label, row.length, read, row.digest)
     return packing
+
+
+def read_in_parallel(
+    locations: Sequence[Path], fps: float, terminal: Terminal
+) -> Iterator[list[Read]]:
+    shares = [locations[start : start + AT_ONCE] for start in range(0, len(locations), AT_ONCE)]
+    return terminal.track(_in_parallel(shares, fps), "Reading", len(shares))
 
 
 def _stamp(location: Path, reading: str) -> str:
@@ -77,14 +100,14 @@ def _stamp(location: Path, reading: str) -> str:
     for path in paths_of(location):
         try:
             status = os.stat(path)  # noqa: PTH116
-            facts = (status.st_size, status.st_mtime_ns, status.st_mode)
+            facts = (status.st_size, status.st_mtime_ns, status.st_ino)
         except OSError:
             facts = (0, 0, 0)
         digest.update(ascii((os.path.split(path)[1], facts)).encode())
     return digest.hexdigest()[:32]
 
 
-def _in_parallel(shares: list[list[tuple[Path, str]]], fps: float) -> Iterator[list[Read]]:
+def _in_parallel(shares: list[Sequence[Path]], fps: float) -> Iterator[list[Read]]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if (workers := min(cores or 1, len(shares) // 2)) < 2:
         yield from (_read_share(share, fps) for share in shares)
@@ -101,17 +124,16 @@ def _in_parallel(shares: list[list[tuple[Path, str]]], fps: float) -> Iterator[l
         yield from (future.result() for future in pending)
 
 
-def _read_share(share: list[tuple[Path, str]], fps: float) -> list[Read]:
-    return [(location, *_read(location, stamp, fps)) for location, stamp in share]
+def _read_share(share: Sequence[Path], fps: float) -> list[Read]:
+    return [(location, *_read(location, fps)) for location in share]
 
 
-def _read(location: Path, stamp: str, fps: float) -> tuple[Row, bytes]:
+def _read(location: Path, fps: float) -> tuple[Row, bytes]:
     try:
         frames = read_sequence(location, fps).frames
     except Problem as problem:
-        return Row(stamp, refusal=problem.detail), b""
+        return Row(refusal=problem.detail), b""
     except OSError as error:
-        # With no stamp it is tried again next time.
-        return Row("", refusal=f"It cannot be read: {error}"), b""
+        return Row(refusal=f"It cannot be read: {error}", stamp=UNREAD), b""
     bits = pack(frames)
-    return Row(stamp, len(frames), hashlib.sha256(bits).hexdigest()[:32]), bits
+    return Row(length=len(frames), digest=digest_of(bits)), bits

@@ -1,35 +1,36 @@
 """`gaitid calibrate`: embed labelled sequences as the service would, and fit a bundle to them."""
 
 import random
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from gaitid.datasets.layouts import Entry, find_sequences
-from gaitid.errors import Problem, SetupError
+from gaitid.datasets.cache import Row
+from gaitid.datasets.layouts import Entry, select, subjects_of
+from gaitid.datasets.packing import read_in_parallel, sort_out
+from gaitid.errors import SetupError
+from gaitid.offline.data import Data, new_to, of_subjects
 from gaitid.offline.models import embed_as_served
 from gaitid.settings import DeviceChoice
-from gaitid.terminal import Terminal, printable
+from gaitid.terminal import Terminal
 from gaitid_model import calibration
 from gaitid_model.bundle import Bundle
 from gaitid_model.calibration import Sample, searches_for
 from gaitid_model.gei import gei
 from gaitid_model.sequences import Packed
 from gaitid_model.threshold import DEFAULT_RATE
+from gaitid_model.training.run import locate
 
-READERS = 4
 USUAL_SEQUENCES, MOST_SEQUENCES = 1000, 5000
 
 
 def calibrate_on_folder(
-    bundle: Bundle,
-    data: Path,
+    model: str,
+    data: Data,
     *,
     subjects: str | None,
     projection_subjects: str | None,
     false_match_rate: float | None,
     max_sequences: int | None,
-    fps: float,
     device: DeviceChoice,
 ) -> Bundle:
     needed = searches_for(false_match_rate or DEFAULT_RATE)
@@ -39,12 +40,18 @@ def calibrate_on_folder(
             f"{MOST_SEQUENCES:,}. GAITID_FALSE_MATCH_RATE extrapolates to lower rates."
         )
     most = max_sequences or max(USUAL_SEQUENCES, needed)
+    bundle = Bundle.load(model)
     with Terminal() as terminal:
-        for_threshold = _read(find_sequences(data, subjects), most, fps, terminal)
-        calibration.check_enough([w.label.subject for w in for_threshold], false_match_rate)
+        entries = data.find(terminal)
+
+        def sample(chosen: Iterable[str]) -> list[Packed]:
+            return _sample(of_subjects(entries, set(chosen)), most, data.fps, terminal)
+
+        for_threshold = sample(new_to(locate(model), entries, subjects, terminal))
+        calibration.check_enough([walk.label.subject for walk in for_threshold], false_match_rate)
         for_projection = []
         if projection_subjects:
-            for_projection = _read(find_sequences(data, projection_subjects), most, fps, terminal)
+            for_projection = sample(select(subjects_of(entries), projection_subjects))
         walks = for_threshold + for_projection
         embeddings = embed_as_served(bundle, device, (walk.frames() for walk in walks))
         samples = [
@@ -59,7 +66,7 @@ def calibrate_on_folder(
         for_projection=samples[len(for_threshold) :] or samples,
         false_match_rate=false_match_rate or DEFAULT_RATE,
         description=(
-            f"{printable(data.resolve().name)}: threshold on subjects {subjects or 'all'}, "
+            f"{data.name}: threshold on subjects {subjects or 'new to the model'}, "
             f"projection on {projection_subjects or 'the same'}"
         ),
     )
@@ -76,26 +83,24 @@ def describe_threshold(bundle: Bundle) -> str:
     if strangers.margin > 2 * calibration.LEAST_MARGIN:
         text += (
             f" For so small a sample it is tightened by {strangers.margin:.0%}, which leaves more "
-            "people unknown; `gaitid calibrate` on more subjects loosens it."
+            "people unknown; `gaitid calibrate` on more subjects that are new to it loosens it."
         )
     return text
 
 
-def _read(entries: Sequence[Entry], most: int, fps: float, terminal: Terminal) -> list[Packed]:
-    """A random sample of the sequences that the service would accept."""
-
-    def read(entry: Entry) -> Packed | None:
-        try:
-            return Packed.of(entry.label, entry.read(fps).frames)
-        except Problem as problem:
-            terminal.say(f"Skipped {entry.location}: {problem.detail}")
-            return None
-
+def _sample(entries: Sequence[Entry], most: int, fps: float, terminal: Terminal) -> list[Packed]:
+    """At random, from the sequences that the service would accept. They go into no cache."""
     waiting, usable = random.Random(0).sample(entries, len(entries)), list[Packed]()
-    with ThreadPoolExecutor(READERS) as readers:
-        while some := waiting[: most - len(usable)]:
-            del waiting[: len(some)]
-            usable += filter(None, terminal.track(readers.map(read, some), "Reading", len(some)))
+    rows, bits, first = dict[Path, Row](), dict[Path, bytes](), dict[str, Path]()
+    while some := waiting[: most - len(usable)]:
+        del waiting[: len(some)]
+        for share in read_in_parallel([entry.location for entry in some], fps, terminal):
+            for location, row, data in share:
+                rows[location], bits[location] = row, data
+        sequences, skipped = sort_out(some, rows, lambda location, _: bits[location], first)
+        usable += sequences.values()
+        for skip in skipped:
+            terminal.say(f"Skipped {skip.entry.location}: {skip.reason}")
     if not usable:
         raise SetupError("None of the sequences is usable.")
     return usable

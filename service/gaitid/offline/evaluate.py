@@ -2,18 +2,25 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 
 from gaitid.datasets.cache import Cache
-from gaitid.datasets.layouts import Entry, find_sequences, select, subjects_of
 from gaitid.datasets.packing import pack_entries
-from gaitid.datasets.partition import Partition, casia_b_test_subjects
+from gaitid.datasets.partition import Partition
 from gaitid.errors import SetupError
-from gaitid.offline.data import Data, report_skips
+from gaitid.offline.data import (
+    Data,
+    known_to,
+    new_to,
+    of_subjects,
+    present,
+    report_skips,
+    warn_of_known,
+)
 from gaitid.offline.models import Model
 from gaitid.terminal import Terminal
 from gaitid_model.arrays import Floats, Integers
@@ -23,7 +30,6 @@ from gaitid_model.evaluation.report import Evaluation, to_html
 from gaitid_model.evaluation.scoring import score
 from gaitid_model.evaluation.tables import tables
 from gaitid_model.sequences import Packed
-from gaitid_model.training.run import PARTITION
 
 
 def evaluate(
@@ -36,13 +42,22 @@ def evaluate(
     partition_file: Path | None,
     selection: str | None,
 ) -> None:
-    with Terminal() as terminal, closing(data.open_cache()) as cache:
-        entries = find_sequences(data.folder)
-        chosen = set(_subjects(data, entries, model, partition_file, selection, terminal))
-        entries = [entry for entry in entries if entry.label.subject in chosen]
+    if selection and partition_file:
+        raise SetupError("Give --subjects or --partition, not both.")
+    with ExitStack() as stack:
+        terminal = stack.enter_context(Terminal())
+        everything = data.find(terminal)
+        known = known_to(model.path, everything)
+        if partition_file:
+            chosen = set(present(Partition.read(partition_file).test, everything, terminal))
+            warn_of_known(chosen, known, terminal)
+        else:
+            chosen = new_to(model.path, everything, selection, terminal)
+        entries, trained_on = (of_subjects(everything, some) for some in (chosen, known - chosen))
         protocols.choose(protocol_name, [entry.label for entry in entries], gallery_walks)
         out.mkdir(parents=True, exist_ok=True)
-        sequences, skipped = pack_entries(entries, cache, data.fps, terminal)
+        cache = stack.enter_context(data.open_cache(everything))
+        sequences, skipped = pack_entries(entries, cache, data.fps, terminal, trained_on)
         report_skips(skipped, len(entries), out / "skipped.txt", terminal)
         copies = {skip.entry for skip in skipped if skip.is_copy}
         entries = [entry for entry in entries if entry not in copies]
@@ -60,37 +75,6 @@ def evaluate(
     (out / "report.html").write_text(to_html(evaluation), "utf-8")
     Console().print(*tables(scores))
     print(f"Wrote {out / 'scores.json'} and {out / 'report.html'}.")
-
-
-def _subjects(
-    data: Data,
-    entries: list[Entry],
-    model: Model,
-    partition_file: Path | None,
-    selection: str | None,
-    terminal: Terminal,
-) -> list[str]:
-    """By default, leave out all that the model is known to have been trained on."""
-    subjects = subjects_of(entries)
-    if selection and partition_file:
-        raise SetupError("Give --subjects or --partition, not both.")
-    if selection:
-        return select(subjects, selection)
-    if partition_file:
-        return data.present(Partition.read(partition_file).test, subjects, terminal)
-    own = model.path.parent / PARTITION
-    if own.is_file() and (trained := set(Partition.read(own).train) & set(subjects)):
-        terminal.say(f"Leaving out the {len(trained)} subjects that {own} names for training.")
-        if len(trained) == len(subjects):
-            raise SetupError("That leaves nobody. If these are other people, give --subjects.")
-        return [name for name in subjects if name not in trained]
-    if test := casia_b_test_subjects([entry.label for entry in entries]):
-        terminal.say(f"Using CASIA-B's test subjects, {test[0]} to {test[-1]}.")
-        return test
-    terminal.say(
-        f"Using all {len(subjects)} subjects. Any that the model was trained on flatter it."
-    )
-    return subjects
 
 
 def _embed(model: Model, sequences: dict[Path, Packed], cache: Cache, terminal: Terminal) -> None:

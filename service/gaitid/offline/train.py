@@ -4,19 +4,19 @@ import signal
 import threading
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rich.progress import TaskID
 
-from gaitid.datasets.layouts import Entry, find_sequences, subjects_of
+from gaitid.datasets.layouts import Entry
 from gaitid.datasets.packing import pack_entries
-from gaitid.datasets.partition import FEWEST_TO_TRAIN_ON, Partition
+from gaitid.datasets.partition import FEWEST_TO_TRAIN_ON, Partition, trained_subjects
 from gaitid.errors import SetupError
 from gaitid.offline.calibrate import describe_threshold
-from gaitid.offline.data import Data, report_skips
+from gaitid.offline.data import Data, of_subjects, present, report_skips, warn_of_known
 from gaitid.settings import DeviceChoice
 from gaitid.terminal import Terminal
 from gaitid_model.calibration import FEWEST_SUBJECTS
@@ -27,7 +27,7 @@ from gaitid_model.training import recipes
 from gaitid_model.training.loop import Report
 from gaitid_model.training.processes import Processes
 from gaitid_model.training.recipe import Recipe
-from gaitid_model.training.run import Run
+from gaitid_model.training.run import Run, locate
 from gaitid_model.training.trainer import Job, Trainer
 
 T = TypeVar("T")
@@ -51,14 +51,14 @@ def train(
     processes = Processes.from_environment(device)
     with ExitStack() as stack:
         terminal = stack.enter_context(Terminal(quiet=not processes.leads))
-        entries = find_sequences(data.folder)
-        partition = _partition(data, entries, partition_file, terminal)
-        _check_split(partition.train, partition.validation)
+        entries = data.find(terminal)
+        earlier = trained_subjects(locate(init)) if init else set()
+        partition = _partition(entries, partition_file, earlier, terminal)
+        _check_split(partition.train, partition.validation, wanted=not partition_file)
         if processes.leads:
             stack.enter_context(run.claimed())
-        used = {*partition.train, *partition.validation}
-        entries = [entry for entry in entries if entry.label.subject in used]
-        cache = stack.enter_context(closing(data.open_cache()))
+        cache = stack.enter_context(data.open_cache(entries))
+        entries = of_subjects(entries, {*partition.train, *partition.validation})
         sequences, skipped = pack_entries(entries, cache, data.fps, terminal)
         if processes.leads:
             report_skips(skipped, len(entries), run.folder / "skipped.txt", terminal)
@@ -114,14 +114,21 @@ def _recipe(
 
 
 def _partition(
-    data: Data, entries: list[Entry], path: Path | None, terminal: Terminal
+    entries: list[Entry], path: Path | None, earlier: set[str], terminal: Terminal
 ) -> Partition:
+    """`earlier` are the subjects on whom the model was trained before."""
     if path is None:
-        return Partition.automatic([entry.label for entry in entries])
-    given, subjects = Partition.read(path), subjects_of(entries)
-    found = set(data.present(sorted(given.subjects), subjects, terminal))
-    train, validation, test = ([name for name in names if name in found] for names in given)
-    return Partition(train, validation, test) if validation else Partition.of(train, test)
+        partition = Partition.automatic([entry.label for entry in entries], earlier)
+        if len(partition.test) < FEWEST_SUBJECTS and earlier & set(partition.train):
+            raise SetupError(
+                f"The model of --init was trained on subjects of nearly all these names, and the "
+                f"threshold needs {FEWEST_SUBJECTS} new ones. If they are new, give a --partition."
+            )
+    else:
+        train, validation, test = (present(x, entries, terminal) for x in Partition.read(path)[:3])
+        partition = Partition(train, validation, test) if validation else Partition.of(train, test)
+        warn_of_known(partition.validation, earlier, terminal)
+    return partition._replace(earlier=sorted(earlier - set(partition.train)))
 
 
 def _check_split(train: Sequence[str], held_out: Sequence[str], *, wanted: bool = False) -> None:
@@ -146,10 +153,15 @@ def _subjects(sequences: Sequence[Packed]) -> list[str]:
 
 @contextmanager
 def _noting_signals() -> Iterator[threading.Event]:
-    """Ctrl+C or SIGTERM lets the step finish, so that the checkpoint holds whole steps."""
+    """Ctrl+C or SIGTERM waits for the next report and its checkpoint; a second Ctrl+C does not."""
     signalled = threading.Event()
+
+    def note(*_: object) -> None:
+        signalled.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
     numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda *_: signalled.set()) for number in numbers]
+    before = [signal.signal(number, note) for number in numbers]
     try:
         yield signalled
     finally:

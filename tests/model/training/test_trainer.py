@@ -11,6 +11,7 @@ from gaitid_model.errors import TrainingError
 from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.networks.sources import Source, read_source
 from gaitid_model.networks.weights import load_network, save_network
+from gaitid_model.sequences import Packed
 from gaitid_model.training import objective
 from gaitid_model.training.learner import Learner
 from gaitid_model.training.recipes import named
@@ -51,6 +52,14 @@ def test_a_run_is_not_resumed_with_another_recipe(tmp_path):
     with pytest.raises(TrainingError, match="seed was 0, and is now 1"):
         runs.trainer(tmp_path, {"seed": 1})
     assert (Run(tmp_path).checkpoint.read_bytes(), runs.log(tmp_path)) == before
+
+
+def test_a_run_is_not_resumed_on_other_frames_of_the_same_names(tmp_path, monkeypatch):
+    runs.trainer(tmp_path).train(after(1))
+    mirrored = [Packed.of(s.label, s.frames()[:, :, ::-1]) for s in runs.sequences()]
+    monkeypatch.setattr(runs, "sequences", lambda: mirrored)
+    with pytest.raises(TrainingError, match="the training data was"):
+        runs.trainer(tmp_path)
 
 
 def test_a_failed_write_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
@@ -124,6 +133,7 @@ def test_a_folder_is_for_one_run_at_a_time_and_no_other_files(tmp_path):
     run = Run(tmp_path / "run")
     with run.claimed(), pytest.raises(TrainingError, match="Another process"), run.claimed():
         pass
+    (tmp_path / "metrics.jsonl").write_text("Another tool's.")
     with pytest.raises(TrainingError, match="holds other files"), Run(tmp_path).claimed():
         pass
     run.bundle.mkdir()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.harness import as_zip
-from gaitid.datasets.layouts import find_sequences, read_sequence
+from gaitid.datasets.layouts import find_sequences, read_sequence, scan
 from gaitid.errors import SetupError, Unusable
 from tests import walks
 from tests.commands import write
@@ -79,3 +79,11 @@ def test_a_pickle_that_holds_anything_else_is_refused_and_not_run(tmp_path):
         with pytest.raises(Unusable, match="not a pickled NumPy array"):
             read_sequence(write(tmp_path, {"0.pkl": content}) / "0.pkl")
     assert not (tmp_path / "made").exists()
+
+
+def test_notes_portraits_and_gaitids_own_output_are_no_sequences(tmp_path):
+    strays = ["p/notes.pdf", "p/portrait.png", "p/w/notes.pdf", "run/bundle/cpu.onnx", "run/x.png"]
+    write(tmp_path / "p/w", walks.pngs(walks.raw(frames=16)))
+    [entry], ignored = scan(write(tmp_path, dict.fromkeys(strays, b"?")))
+    assert (entry.read().frames == FRAMES).all()
+    assert sorted(ignored) == [tmp_path / name for name in strays]

@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 
 import numpy as np
@@ -7,6 +8,7 @@ from benchmarks.harness import as_npy
 from gaitid.datasets import packing
 from gaitid.datasets.cache import MODELS_KEPT, Cache
 from gaitid.datasets.layouts import find_sequences
+from gaitid.offline.data import Data
 from gaitid.terminal import Terminal
 from gaitid_model.sequences import pack
 from tests import walks
@@ -65,7 +67,8 @@ def test_a_deleted_sequence_leaves_the_private_cache_with_its_embeddings(data, c
     traces = [pack(walks.normalised(2, 0, 16)[0]), embedding.tobytes()]
     assert all(trace in cache.path.read_bytes() for trace in traces)
     (data / "2/w.npy").unlink()
-    run(data, cache)
+    with Data(data, 25, cache.path.parent).open_cache(find_sequences(data)):
+        pass
     assert not any(trace in cache.path.read_bytes() for trace in traces)
     assert cache.path.stat().st_mode & 0o077 == 0
 
@@ -76,3 +79,21 @@ def test_only_the_latest_models_keep_their_embeddings(data, cache):
         cache.embedded(model)
         cache.add_embeddings(model, [(data / "0/w.npy", np.ones((2, 2)))])
     assert cache.embedded("1") == {data / "0/w.npy"} and not cache.embedded("0")
+
+
+def test_folders_that_change_places_are_noticed_though_sizes_and_times_agree(data, cache):
+    for path in data.glob("*/w.npy"):
+        os.utime(path, (0, 0))
+    run(data, cache)
+    for old, new in ("09", "10", "91"):
+        (data / old).rename(data / new)
+    assert (
+        run(data, cache).sequences[data / "0/w.npy"].frames() == walks.normalised(1, 0, 16)
+    ).all()
+
+
+def test_a_copy_of_a_training_sequence_is_kept_out_of_a_test(data, cache):
+    run(data, cache)
+    trained_on, *tested = find_sequences(write(data, {"2/x.npy": walks.upload(0, 0, 16)}))
+    [skip] = packing.pack_entries(tested, cache, 25, Terminal(), [trained_on]).skipped
+    assert skip.is_copy and skip.entry.location == data / "2/x.npy"

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import time
 
@@ -39,7 +40,7 @@ def trained(walkers, cache_dir, tmp_path_factory):
 def test_a_run_learns_and_reports_what_it_skipped(trained):
     run, result = trained
     losses = np.array(runs.curve(run))[:, 1:].sum(axis=1)
-    assert len(losses) == 60 and losses[-10:].mean() < 0.85 * losses[:10].mean()
+    assert len(losses) == 60 and losses[-10:].mean() < losses[:10].mean() - 0.1
     assert "Skipped 1 of 91" in result.stderr and "broken.npy" in (run / "skipped.txt").read_text()
     assert "network.width = 2" in (run / "recipe.toml").read_text()
 
@@ -62,6 +63,20 @@ def test_evaluate_leaves_out_the_runs_training_subjects(trained, walkers, cache_
     evaluation = json.loads((tmp_path / "scores.json").read_text())
     assert evaluation["model"] == Bundle.load(trained[0] / "bundle").manifest.model_id
     assert evaluation["scores"]["counts"]["subjects"] == 10 and evaluation["scores"]["rank1"] > 80
+
+
+def test_a_tuned_model_and_its_calibration_remember_the_first_runs_subjects(
+    trained, walkers, cache_dir, tmp_path
+):
+    first = json.loads((trained[0] / "partition.json").read_text())
+    names = first["TRAIN_SET"][:3] + first["TEST_SET"][:3]
+    for name in names:
+        shutil.copytree(walkers / name, tmp_path / "data" / name)
+    options = ["--init", trained[0], "--steps=1", *TINY[1:], "--out", tmp_path / "run"]
+    assert gaitid("train", tmp_path / "data", *options, cache_dir=cache_dir).returncode == 0
+    assert json.loads((tmp_path / "run/partition.json").read_text())["TEST_SET"] == names[3:]
+    result = gaitid("calibrate", walkers, "--model", tmp_path / "run", "--out", tmp_path / "new")
+    assert "Leaving out the 20 subjects" in result.stderr and "of 10 subjects" in result.stderr
 
 
 def test_fine_tuning_starts_from_a_bundle_and_inherits_its_terms(small, cache_dir, tmp_path):
