@@ -57,5 +57,6 @@ def test_saving_never_overwrites(small, saved):
 
 
 def test_the_service_imports_neither_torch_nor_onnx():
-    code = "import sys, gaitid.server, gaitid.offline.calibrate; print({'torch', 'onnx'} & {*sys.modules})"
+    code = "import sys, gaitid.server, gaitid.offline.calibrate\n"
+    code += "print({'torch', 'onnx'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

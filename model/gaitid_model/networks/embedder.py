@@ -11,11 +11,13 @@ from torch import Tensor
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.errors import ModelError
 from gaitid_model.networks.devices import place
-from gaitid_model.networks.gaitasms import GaitASMS
+from gaitid_model.networks.gaitasms import PARTS, GaitASMS
 from gaitid_model.windows import Pooling, pool_windows, to_windows
 
 SEQUENCES_AT_ONCE = {"cuda": 64, "cpu": 1}
 WINDOWS_AT_ONCE = {"cuda": 16, "cpu": 1}
+# A few parts fit in a CPU's cache, which saves a third of MSTA's time.
+PARTS_AT_ONCE = {"cuda": PARTS, "cpu": 4}
 # Longer sequences go through in pieces, to bound the memory.
 PIECE = 256
 
@@ -46,7 +48,7 @@ class Embedder:
                 return self._head([self._whole(frames) for frames in sequences])
             windows = [to_windows(frames) for frames in sequences]
             batches = self._tensor(np.concatenate(windows)).split(WINDOWS_AT_ONCE[self.device.type])
-            embeddings = self._head([self._network.pool(self._tracks(x)) for x in batches])
+            embeddings = self._head([self._network.pool(self._peaks(x)) for x in batches])
         ends = np.cumsum([len(some) for some in windows])
         return np.stack([pool_windows(some) for some in np.split(embeddings, ends[:-1])])
 
@@ -55,12 +57,16 @@ class Embedder:
         x, reach, peaks = self._tensor(frames)[None], self._network.reach, []
         for start in range(0, len(frames), PIECE):
             before = min(start, reach)
-            tracks = self._tracks(x[:, start - before : start + PIECE + reach])
-            peaks.append(tracks[:, :, before : before + PIECE].amax(dim=2))
-        return self._network.pool(torch.stack(peaks, dim=2))
+            piece = x[:, start - before : start + PIECE + reach]
+            peaks.append(self._peaks(piece, slice(before, before + PIECE)))
+        return self._network.pool(torch.cat(peaks, dim=2))
 
-    def _tracks(self, x: Tensor) -> Tensor:
-        return self._network.temporal(self._network.spatial(x.float()))
+    def _peaks(self, x: Tensor, frames: slice = slice(None)) -> Tensor:
+        """The maximum of MSTA's output over `frames`, as one time step."""
+        shares = self._network.spatial(x.float()).split(PARTS_AT_ONCE[self.device.type], dim=3)
+        laid_out = (some.contiguous(memory_format=torch.channels_last_3d) for some in shares)
+        tracks = (self._network.temporal(some)[:, :, frames] for some in laid_out)
+        return torch.cat([some.amax(dim=2, keepdim=True) for some in tracks], dim=3)
 
     def _head(self, pooled: list[Tensor]) -> Floats:
         with torch.autocast(self.device.type, enabled=False):
