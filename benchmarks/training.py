@@ -27,9 +27,9 @@ FORMS: dict[str, tuple[str, dict[str, Any], bool]] = {
 }
 
 
-def build(form: str, sequences: list[Packed]) -> Learner:
+def build(form: str, width: int, sequences: list[Packed]) -> Learner:
     name, changes, literal = FORMS[form]
-    recipe = named(name).changed(changes)
+    recipe = named(name).changed(changes, {"network.width": width})
     network = GaitASMS.of(recipe.network, literal_edges=literal)
     return Learner(recipe, sequences, Processes.from_environment("auto"), network)
 
@@ -47,7 +47,10 @@ def milliseconds_a_step(learner: Learner, steps: int) -> float:
 
 
 def main(
-    data: Path, form: Annotated[list[str] | None, typer.Option()] = None, steps: int = 25
+    data: Path,
+    form: Annotated[list[str] | None, typer.Option()] = None,
+    steps: int = 25,
+    width: int = 32,
 ) -> None:
     entries = find_sequences(data / "casia-b", "001..074")
     sequences = [
@@ -56,7 +59,7 @@ def main(
         if e.label == (e.label.subject, "nm-01", "090")
     ]
     for name in form or FORMS:
-        learner = build(name, sequences)
+        learner = build(name, width, sequences)
         took = milliseconds_a_step(learner, steps)
         print(f"{name}: {took:.1f} ms, in {learner.objective.passes} pass(es)", flush=True)
         del learner

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
+from torch._dynamo.exc import TorchDynamoException
 
 from gaitid_model.errors import TrainingError
 from gaitid_model.training.learner import Learner
@@ -53,13 +54,7 @@ def train(
         measured: list[torch.Tensor] = []
         while position.progress(recipe) < 1 and (not measured or position.step % interval):
             rate = learning_rate(recipe.optimiser, position.step, position.progress(recipe))
-            try:
-                measured.append(learner.step(position.step, rate))
-            except torch.OutOfMemoryError as error:
-                raise TrainingError(
-                    "The GPU is out of memory. Repeat the command with "
-                    f"--set running.passes={2 * learner.objective.passes}."
-                ) from error
+            measured.append(_step(learner, position.step, rate))
             position = position._replace(step=position.step + 1)
             if compiling:
                 # That takes a minute, which would be all of a short budget.
@@ -69,6 +64,21 @@ def train(
         seconds, stop = processes.largest([time.monotonic() - began, interrupted()])
         position = position._replace(seconds=seconds)
         yield Report(position, rate, measures, bool(stop))
+
+
+def _step(learner: Learner, number: int, rate: float) -> torch.Tensor:
+    try:
+        return learner.step(number, rate)
+    except torch.OutOfMemoryError as error:
+        raise TrainingError(
+            "The GPU is out of memory. Repeat the command with "
+            f"--set running.passes={2 * learner.objective.passes}."
+        ) from error
+    except TorchDynamoException as error:
+        raise TrainingError(
+            f"torch.compile failed: {error}\nIt needs a C compiler. To train without it, more "
+            "slowly, add --set running.compile=false."
+        ) from error
 
 
 def _check(measures: Measures, learner: Learner, step: int) -> None:

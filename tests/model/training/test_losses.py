@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 import torch
 
-from gaitid_model.training.losses import class_loss, part_distances, triplet_loss
+from gaitid_model.training.losses import class_loss, part_distances, standardised, triplet_loss
 
 
 def on_a_line(*subjects):
@@ -43,3 +43,10 @@ def test_each_part_has_its_own_classifier_and_subject(smoothing, right):
     classifier = torch.tensor([[[3.0, 1.0]], [[1.0, 7.0]]]).log()
     expected = -(right * math.log(3 / 4 * 7 / 8) + (1 - right) * math.log(1 / 4 * 1 / 8)) / 2
     assert class_loss(embeddings, classifier, subjects, smoothing).item() == pytest.approx(expected)
+
+
+def test_the_neck_undoes_each_parts_own_offset_and_scale():
+    embeddings = torch.tensor([[[10.0, -1], [10, -1]], [[14, -0.5], [14, -0.5]]])[..., None]
+    assert standardised(embeddings).flatten().tolist() == pytest.approx(
+        [-1] * 4 + [1] * 4, abs=1e-3
+    )

@@ -139,3 +139,13 @@ def test_a_folder_is_for_one_run_at_a_time_and_no_other_files(tmp_path):
     run.bundle.mkdir()
     with pytest.raises(TrainingError, match="is finished"), run.claimed():
         pass
+
+
+def test_a_failure_to_compile_names_the_way_round_it(tmp_path, monkeypatch):
+    def no_compiler(*_):
+        raise RuntimeError("Failed to find C compiler")
+
+    broken = torch.compile(objective.unpack, backend=no_compiler)
+    monkeypatch.setattr(objective, "unpack", broken)
+    with pytest.raises(TrainingError, match=r"(?s)find C compiler.*running.compile=false"):
+        runs.trainer(tmp_path).train()
