@@ -43,7 +43,8 @@ def test_a_checkpoint_of_format_1_resumes_along_its_recorded_curve(tmp_path):
     recorded, recipe = runs.curve(tmp_path), tomllib.loads(Run(tmp_path).recipe.read_text())
     assert "for 3 steps" in read_source(tmp_path).origin
     assert runs.trainer(tmp_path, recipe).train()
-    np.testing.assert_allclose(runs.curve(tmp_path), recorded, rtol=5e-3)
+    # Another processor rounds differently, and training amplifies that.
+    np.testing.assert_allclose(runs.curve(tmp_path), recorded, rtol=2e-2)
 
 
 def test_a_run_is_not_resumed_with_another_recipe(tmp_path):

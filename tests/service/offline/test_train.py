@@ -90,7 +90,12 @@ def test_fine_tuning_starts_from_a_bundle_and_inherits_its_terms(small, cache_di
     assert np.corrcoef(tuned.known_answer[1].ravel(), small.known_answer[1].ravel())[0, 1] > 0.7
 
 
-def test_two_processes_follow_the_curve_of_one_with_two_passes(walkers, cache_dir, tmp_path):
+def test_two_processes_follow_the_curve_of_one_with_two_passes(
+    walkers, cache_dir, tmp_path, monkeypatch
+):
+    # As torchrun sets it. Other threads round differently, and training amplifies that.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
     def curve(name, *options, launcher=()):
         arguments = ["train", walkers, "--steps=5", *TINY, *options, "--out", tmp_path / name]
         result = gaitid(*arguments, launcher=launcher, cache_dir=cache_dir)
