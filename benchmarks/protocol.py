@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from gaitid.datasets.layouts import find_sequences
+from gaitid.datasets.layouts import find_sequences, select
 from gaitid.datasets.packing import pack_entries
 from gaitid.gallery.index import Faiss
 from gaitid.offline.data import Data
@@ -20,6 +20,7 @@ from gaitid_model.bundle import Bundle
 from gaitid_model.distance import distance_matrix
 from gaitid_model.evaluation.protocols import choose
 from gaitid_model.evaluation.scoring import score
+from gaitid_model.labels import of_subjects, subjects_of
 from gaitid_model.windows import middle
 
 Change = Callable[[Frames], Frames]
@@ -43,9 +44,10 @@ def shortlist_recall(bundle: Bundle, probes: Floats, gallery: Floats, owners: li
 
 
 def main(data: Path, model: str = "base", subjects: str = "075..124") -> None:
-    bundle, entries = Bundle.load(model), find_sequences(data / "casia-b", subjects)
+    bundle, everything = Bundle.load(model), find_sequences(data / "casia-b")
+    entries = of_subjects(everything, select(subjects_of(everything), subjects))
     protocol = choose("casia-b", [entry.label for entry in entries])
-    with Data(data / "casia-b", FPS).open_cache(find_sequences(data / "casia-b")) as cache:
+    with Data(data / "casia-b", FPS).open_cache(everything) as cache:
         packed = pack_entries(entries, cache, FPS, Terminal()).sequences
         frames = {
             n: packed[e.location].frames() for n, e in enumerate(entries) if e.location in packed

@@ -1,7 +1,7 @@
 """Fit a bundle's threshold and search projection to labelled embeddings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ from gaitid_model.arrays import Floats
 from gaitid_model.bundle import PROJECTION, Bundle, Calibration
 from gaitid_model.distance import distance_matrix
 from gaitid_model.errors import CalibrationError
-from gaitid_model.gei import gei_differences
+from gaitid_model.gei import gei, gei_differences
 from gaitid_model.projection import Projection
+from gaitid_model.sequences import Packed
 from gaitid_model.threshold import DEFAULT_RATE, Strangers
 
 # It allows for other cameras. With the built-in `base`, each per cent cuts false matches by about
@@ -29,6 +30,13 @@ class Sample(NamedTuple):
     subject: str
     embedding: Floats
     gei: Floats
+
+
+def samples_of(sequences: Iterable[Packed], embeddings: Iterable[Floats]) -> list[Sample]:
+    return [
+        Sample(sequence.label.subject, embedding, gei(sequence.frames()))
+        for embedding, sequence in zip(embeddings, sequences, strict=True)
+    ]
 
 
 def searches_for(false_match_rate: float) -> int:

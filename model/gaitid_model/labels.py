@@ -1,14 +1,31 @@
 """Who a sequence shows, and which published data set a collection of them is."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 
 class Label(NamedTuple):
     subject: str
     walk: str
     view: str = ""
+
+
+class Labelled(Protocol):
+    @property
+    def label(self) -> Label: ...
+
+
+T = TypeVar("T", bound=Labelled)
+
+
+def subjects_of(sequences: Iterable[Labelled]) -> list[str]:
+    return list(dict.fromkeys(sequence.label.subject for sequence in sequences))
+
+
+def of_subjects(sequences: Iterable[T], subjects: Iterable[str]) -> list[T]:
+    chosen = set(subjects)
+    return [sequence for sequence in sequences if sequence.label.subject in chosen]
 
 
 def is_casia_b(labels: Sequence[Label]) -> bool:

@@ -1,6 +1,5 @@
 """Sequences to embeddings in PyTorch, for weights that have no graph yet or are pooled whole."""
 
-import copy
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -24,7 +23,8 @@ PIECE = 256
 
 class Embedder:
     def __init__(self, network: GaitASMS, device: torch.device, pooling: Pooling) -> None:
-        self._network = place(copy.deepcopy(network), device).eval()
+        """It moves `network` to the device and sets it to inference."""
+        self._network = place(network, device).eval()
         self.device, self._pooling = device, pooling
 
     def each(self, sequences: Iterable[Frames]) -> Iterator[Floats]:

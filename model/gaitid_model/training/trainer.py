@@ -10,11 +10,11 @@ import numpy as np
 
 from gaitid_model import calibration
 from gaitid_model.bundle import Bundle
-from gaitid_model.calibration import Sample
+from gaitid_model.calibration import Sample, samples_of
 from gaitid_model.errors import TrainingError
 from gaitid_model.evaluation.metrics import leave_one_walk_out
 from gaitid_model.export import export
-from gaitid_model.gei import gei
+from gaitid_model.labels import subjects_of
 from gaitid_model.networks.embedder import Embedder
 from gaitid_model.networks.sources import Source
 from gaitid_model.networks.weights import load_network, model_id, save_network
@@ -148,17 +148,13 @@ class Trainer:
         """With the weights as the bundle will hold them."""
         embedder = Embedder(load_network(self._weights()), self._processes.device, "windows")
         embeddings = embedder.each(sequence.frames() for sequence in sequences)
-        tracked = self._observer.track(embeddings, title, len(sequences))
-        return [
-            Sample(sequence.label.subject, embedding, gei(sequence.frames()))
-            for embedding, sequence in zip(tracked, sequences, strict=True)
-        ]
+        return samples_of(sequences, self._observer.track(embeddings, title, len(sequences)))
 
     def _weights(self) -> bytes:
         return save_network(self._learner.network)
 
     def _origin(self) -> str:
-        job, subjects = self._job, len({s.label.subject for s in self._job.training})
+        job, subjects = self._job, len(subjects_of(self._job.training))
         origin = (
             f"GaitASMS trained by gaitid for {self._position.step:,} steps on "
             f"{len(job.training):,} sequences of {subjects:,} subjects of {job.data_name}."

@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from gaitid.errors import SetupError
+from gaitid.gallery.encoding import pack_vector, unpack_vectors
 from gaitid_model.arrays import Floats
 
 # It is part of the file's name. Raise it when the tables change.
@@ -95,7 +94,7 @@ class Cache:
 
     def add_embeddings(self, model: str, embeddings: Iterable[tuple[Path, Floats]]) -> None:
         """In fp16, as the service keeps its templates."""
-        values = [(self._key(at), model, len(x), x.astype("<f2").tobytes()) for at, x in embeddings]
+        values = [(self._key(at), model, len(x), pack_vector(x)) for at, x in embeddings]
         with self._database:
             self._database.executemany(
                 "INSERT OR IGNORE INTO embeddings VALUES (?, ?, ?, ?)", values
@@ -104,7 +103,7 @@ class Cache:
     def embedding(self, model: str, location: Path) -> Floats:
         query = "SELECT parts, numbers FROM embeddings WHERE location = ? AND model = ?"
         parts, numbers = self._one(query, location, model)
-        return np.frombuffer(numbers, "<f2").reshape(parts, -1).astype(np.float32)
+        return unpack_vectors([numbers]).reshape(parts, -1)
 
     def _one(self, query: str, location: Path, value: str) -> sqlite3.Row:
         found: list[sqlite3.Row]

@@ -13,7 +13,7 @@ from gaitid.ingest.limits import MIN_FRAMES
 from gaitid.ingest.names import EXTENSION, natural_order
 from gaitid.ingest.sequence import Walk, read_walk
 from gaitid_model.arrays import FPS
-from gaitid_model.labels import Label
+from gaitid_model.labels import Label, of_subjects, subjects_of
 
 WHOLE_SEQUENCE_SUFFIXES = (".npy", ".pkl", ".zip")
 ANIMATED_SUFFIXES = (".gif", ".tif", ".tiff", ".webp")
@@ -38,8 +38,8 @@ class Entry(NamedTuple):
     label: Label
     location: Path
 
-    def read(self, fps: float = FPS) -> Walk:
-        return read_sequence(self.location, fps)
+    def read(self) -> Walk:
+        return read_sequence(self.location)
 
 
 def read_sequence(location: Path, fps: float = FPS) -> Walk:
@@ -87,12 +87,7 @@ def find_sequences(root: Path, selection: str | None = None) -> list[Entry]:
     entries, _ = scan(root)
     if selection is None:
         return entries
-    chosen = set(select(subjects_of(entries), selection))
-    return [entry for entry in entries if entry.label.subject in chosen]
-
-
-def subjects_of(entries: list[Entry]) -> list[str]:
-    return list(dict.fromkeys(entry.label.subject for entry in entries))
+    return of_subjects(entries, select(subjects_of(entries), selection))
 
 
 def select(subjects: list[str], selection: str) -> list[str]:

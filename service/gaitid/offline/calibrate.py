@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gaitid.datasets.cache import Row
-from gaitid.datasets.layouts import Entry, select, subjects_of
+from gaitid.datasets.layouts import Entry, select
 from gaitid.datasets.packing import read_in_parallel, sort_out
 from gaitid.errors import SetupError
-from gaitid.offline.data import Data, new_to, of_subjects
+from gaitid.offline.data import Data, choose_new, known_to
 from gaitid.offline.models import embed_as_served
 from gaitid.settings import DeviceChoice
 from gaitid.terminal import Terminal
 from gaitid_model import calibration
 from gaitid_model.bundle import Bundle
-from gaitid_model.calibration import Sample, searches_for
-from gaitid_model.gei import gei
+from gaitid_model.calibration import samples_of, searches_for
+from gaitid_model.labels import of_subjects, subjects_of
 from gaitid_model.sequences import Packed
 from gaitid_model.threshold import DEFAULT_RATE
 from gaitid_model.training.run import locate
@@ -45,21 +45,17 @@ def calibrate_on_folder(
         entries = data.find(terminal)
 
         def sample(chosen: Iterable[str]) -> list[Packed]:
-            return _sample(of_subjects(entries, set(chosen)), most, data.fps, terminal)
+            return _sample(of_subjects(entries, chosen), most, data.fps, terminal)
 
-        for_threshold = sample(new_to(locate(model), entries, subjects, terminal))
+        known = known_to(locate(model), entries)
+        for_threshold = sample(choose_new(known, entries, subjects, terminal))
         calibration.check_enough([walk.label.subject for walk in for_threshold], false_match_rate)
         for_projection = []
         if projection_subjects:
             for_projection = sample(select(subjects_of(entries), projection_subjects))
         walks = for_threshold + for_projection
         embeddings = embed_as_served(bundle, device, (walk.frames() for walk in walks))
-        samples = [
-            Sample(walk.label.subject, embedding, gei(walk.frames()))
-            for embedding, walk in zip(
-                terminal.track(embeddings, "Embedding", len(walks)), walks, strict=True
-            )
-        ]
+        samples = samples_of(walks, terminal.track(embeddings, "Embedding", len(walks)))
     return calibration.calibrate(
         bundle,
         for_threshold=samples[: len(for_threshold)],

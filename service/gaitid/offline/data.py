@@ -8,11 +8,12 @@ from typing import NamedTuple
 import platformdirs
 
 from gaitid.datasets.cache import Cache
-from gaitid.datasets.layouts import Entry, scan, select, subjects_of
+from gaitid.datasets.layouts import Entry, scan, select
 from gaitid.datasets.packing import Skipped
 from gaitid.datasets.partition import casia_b_test_subjects, trained_subjects
 from gaitid.errors import SetupError
 from gaitid.terminal import Terminal, printable
+from gaitid_model.labels import subjects_of
 
 SKIPS_SHOWN = 3
 
@@ -70,11 +71,11 @@ def known_to(model: Path, entries: list[Entry]) -> set[str]:
     return subjects - set(test) if test and trained.isdisjoint(test) else trained
 
 
-def new_to(
-    model: Path, entries: list[Entry], selection: str | None, terminal: Terminal
+def choose_new(
+    known: set[str], entries: list[Entry], selection: str | None, terminal: Terminal
 ) -> set[str]:
-    """The selected subjects, or by default all that the model is not known to be trained on."""
-    subjects, known = subjects_of(entries), known_to(model, entries)
+    """The selected subjects, or by default all but those `known_to` the model."""
+    subjects = subjects_of(entries)
     if selection:
         chosen = set(select(subjects, selection))
         warn_of_known(chosen, known, terminal)
@@ -98,10 +99,6 @@ def warn_of_known(chosen: Collection[str], known: set[str], terminal: Terminal) 
             f"Warning: {len(both)} chosen subjects, such as {min(both)!r}, are for training. "
             "A model that has seen them gives scores too good and a threshold too loose."
         )
-
-
-def of_subjects(entries: Sequence[Entry], subjects: Collection[str]) -> list[Entry]:
-    return [entry for entry in entries if entry.label.subject in subjects]
 
 
 def report_skips(skipped: Sequence[Skipped], total: int, path: Path, terminal: Terminal) -> None:

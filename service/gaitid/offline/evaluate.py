@@ -14,9 +14,8 @@ from gaitid.datasets.partition import Partition
 from gaitid.errors import SetupError
 from gaitid.offline.data import (
     Data,
+    choose_new,
     known_to,
-    new_to,
-    of_subjects,
     present,
     report_skips,
     warn_of_known,
@@ -29,6 +28,7 @@ from gaitid_model.evaluation.protocols import ProtocolName
 from gaitid_model.evaluation.report import Evaluation, to_html
 from gaitid_model.evaluation.scoring import score
 from gaitid_model.evaluation.tables import tables
+from gaitid_model.labels import of_subjects
 from gaitid_model.sequences import Packed
 
 
@@ -52,7 +52,7 @@ def evaluate(
             chosen = set(present(Partition.read(partition_file).test, everything, terminal))
             warn_of_known(chosen, known, terminal)
         else:
-            chosen = new_to(model.path, everything, selection, terminal)
+            chosen = choose_new(known, everything, selection, terminal)
         entries, trained_on = (of_subjects(everything, some) for some in (chosen, known - chosen))
         protocols.choose(protocol_name, [entry.label for entry in entries], gallery_walks)
         out.mkdir(parents=True, exist_ok=True)

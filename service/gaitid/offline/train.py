@@ -16,13 +16,13 @@ from gaitid.datasets.packing import pack_entries
 from gaitid.datasets.partition import FEWEST_TO_TRAIN_ON, Partition, trained_subjects
 from gaitid.errors import SetupError
 from gaitid.offline.calibrate import describe_threshold
-from gaitid.offline.data import Data, of_subjects, present, report_skips, warn_of_known
+from gaitid.offline.data import Data, present, report_skips, warn_of_known
 from gaitid.settings import DeviceChoice
 from gaitid.terminal import Terminal
 from gaitid_model.calibration import FEWEST_SUBJECTS
+from gaitid_model.labels import of_subjects, subjects_of
 from gaitid_model.networks.sources import NOT_STATED, Source, read_source
 from gaitid_model.networks.weights import load_network
-from gaitid_model.sequences import Packed
 from gaitid_model.training import recipes
 from gaitid_model.training.loop import Report
 from gaitid_model.training.processes import Processes
@@ -62,13 +62,14 @@ def train(
         sequences, skipped = pack_entries(entries, cache, data.fps, terminal)
         if processes.leads:
             report_skips(skipped, len(entries), run.folder / "skipped.txt", terminal)
-        training, held_out = (_of(names, sequences.values()) for names in partition[:2])
-        _check_split(_subjects(training), _subjects(held_out), wanted=bool(partition.validation))
+        training, held_out = (of_subjects(sequences.values(), names) for names in partition[:2])
+        trained, unseen = subjects_of(training), subjects_of(held_out)
+        _check_split(trained, unseen, wanted=bool(partition.validation))
         terms = terms or (source.terms if source else NOT_STATED)
         job = Job(run, recipe, training, held_out, data.name, terms, source)
         terminal.say(
-            f"Training on {len(training):,} sequences of {len(_subjects(training)):,} subjects, on "
-            f"{processes.count} × {processes.device.type}; {len(_subjects(held_out)):,} subjects "
+            f"Training on {len(training):,} sequences of {len(trained):,} subjects, on "
+            f"{processes.count} × {processes.device.type}; {len(unseen):,} subjects "
             "are held out for validation and the threshold."
         )
         with terminal.bar("Training") as bar, processes.joined():
@@ -140,15 +141,6 @@ def _check_split(train: Sequence[str], held_out: Sequence[str], *, wanted: bool 
             f"needs {FEWEST_TO_TRAIN_ON}, and {FEWEST_SUBJECTS} more for the threshold, each with "
             "a folder of usable walks."
         )
-
-
-def _of(subjects: Sequence[str], sequences: Iterable[Packed]) -> list[Packed]:
-    chosen = set(subjects)
-    return [sequence for sequence in sequences if sequence.label.subject in chosen]
-
-
-def _subjects(sequences: Sequence[Packed]) -> list[str]:
-    return list({sequence.label.subject for sequence in sequences})
 
 
 @contextmanager
