@@ -35,6 +35,15 @@ class Server:
     def identify(self, sequence: bytes, **fields: Any) -> Any:
         return _json(self.post("/identify", sequence, **fields))
 
+    def peak_memory(self) -> int:
+        """In bytes, on Linux."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+    def reset_peak_memory(self) -> int:
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+        return self.peak_memory()
+
     def wait_for(self, route: str) -> None:
         deadline = time.monotonic() + START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:

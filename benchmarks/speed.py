@@ -71,7 +71,7 @@ def main(data: Path, model: str = "base", walks: int = 20, templates: int = 10_0
     bundle, frames = Bundle.load(model), mixed_walks(data, walks)
     zips = [upload for _, upload in casia_a(data, ["a04", "a05"], range(1, 5))]
     print(f"{os.cpu_count()} cores, {bundle.manifest.model_id}")
-    timed("Ingest a zip of raw PNGs", lambda upload: read_walk([File("walk", upload)]), zips)
+    timed("Ingest a zip of raw PNGs", lambda upload: read_walk([File.of("walk", upload)]), zips)
 
     with closing(Worker(bundle, "auto")) as worker:
         worker.check_known_answer()

@@ -1,69 +1,76 @@
-"""From a mask of any size to the 64×44 frame that the network sees."""
+"""From masks of any size to the 64×44 frames that the network sees."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable
-from enum import StrEnum
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Frames, Mask
+from gaitid_model.figure import MIN_PIXELS, Box, Dropped, find_body
 
-MIN_PIXELS = 40
-# How far a detached head or foot may lie from the body, in multiples of its own size.
-REACH = 1.5
-# A picture shows noise if it has this many blobs of at least that share of the largest's area.
-MAX_BLOBS, SPECK_SHARE = 30, 0.015
 # An outline crosses a row two to six times; noise, at every few pixels.
 MAX_CROSSINGS = 8
-# A blob that fills more of its box is no person; often it is the background inside a border.
-MAX_FILL = 0.88
-NORMALISED_SIZES = {(HEIGHT, WIDTH), (HEIGHT, HEIGHT)}
+NORMALISED_SIZES = {(n * HEIGHT, n * width) for n in (1, 2) for width in (WIDTH, HEIGHT)}
+# An edge that the body touches in this share of the frames is that of a crop.
+CROPPED_SHARE = 0.9
+# A whole body's normalised area stays within this factor of its median.
+AREA_RANGE = 1.4
 
 
-class Dropped(StrEnum):
-    """Why a frame was left out."""
+class Silhouette(NamedTuple):
+    frame: Frames
+    box: Box | None
+    """Where the person was in the picture; nothing if that was normalised already."""
+    picture: tuple[int, ...]
+    """Its height and width."""
+    fills: bool
+    """Whether the person spans nearly all of it, both ways."""
 
-    BLANK = "blank"
-    NO_FIGURE = "no_figure"
-    SEVERAL_PEOPLE = "several_people"
+    @property
+    def touches(self) -> tuple[bool, bool, bool, bool]:
+        """Whether the person reaches the picture's left, top, right and bottom edge."""
+        if not (box := self.box):
+            return False, False, False, False
+        return (
+            box.left == 0,
+            box.top == 0,
+            box.right == self.picture[1],
+            box.bottom == self.picture[0],
+        )
+
+
+Outcome = Silhouette | Dropped
+Provisional = Outcome | Mask
+"""A mask that may be normalised already is kept until the rest of its sequence tells."""
 
 
 def normalise(masks: Iterable[Mask]) -> tuple[Frames, Counter[Dropped]]:
-    """Normalise a sequence, holding one full-size mask at a time.
+    """Normalise a sequence, holding one full-size mask at a time."""
+    return split(settle([reduce(mask) for mask in masks]))
 
-    The recipe is not idempotent, so a sequence that is already normalised passes unchanged.
-    """
-    results: list[Frames | Dropped] = []
-    undecided: dict[int, Mask] = {}
-    for position, mask in enumerate(masks):
-        if mask.shape not in NORMALISED_SIZES:
-            results.append(normalise_frame(mask))
-            continue
-        results.append(Dropped.BLANK)
-        if np.count_nonzero(mask) >= MIN_PIXELS:
-            undecided[position] = mask
-    full_height = sum(bool(mask[0].any() and mask[-1].any()) for mask in undecided.values())
-    convert = _cut_sides if 2 * full_height > len(undecided) else normalise_frame
-    for position, mask in undecided.items():
-        results[position] = convert(mask)
-    kept = [result for result in results if not isinstance(result, Dropped)]
-    dropped = Counter(result for result in results if isinstance(result, Dropped))
+
+def reduce(mask: Mask) -> Provisional:
+    """The work that needs no other frame."""
+    if mask.shape not in NORMALISED_SIZES:
+        return _silhouette(mask)
+    return mask if cv2.countNonZero(mask) >= MIN_PIXELS else Dropped.BLANK
+
+
+def settle(reduced: Sequence[Provisional]) -> list[Outcome]:
+    """The recipe is not idempotent, so a sequence that is already normalised passes unchanged."""
+    undecided = [item for item in reduced if isinstance(item, np.ndarray)]
+    full_height = sum(cv2.boundingRect(mask)[3] == len(mask) for mask in undecided)
+    convert = _as_it_is if 2 * full_height > len(undecided) else _silhouette
+    return _without_entrances([convert(x) if isinstance(x, np.ndarray) else x for x in reduced])
+
+
+def split(outcomes: Sequence[Outcome]) -> tuple[Frames, Counter[Dropped]]:
+    kept = [outcome.frame for outcome in outcomes if isinstance(outcome, Silhouette)]
+    dropped = Counter(outcome for outcome in outcomes if isinstance(outcome, Dropped))
     return np.array(kept, np.uint8).reshape(-1, HEIGHT, WIDTH), dropped
-
-
-def normalise_frame(mask: Mask) -> Frames | Dropped:
-    """Scale the person to 64 rows and centre their mass in 44 columns."""
-    body = _crop_to_body(mask)
-    if isinstance(body, Dropped):
-        return body
-    width = max(1, HEIGHT * body.shape[1] // len(body))
-    scaled = cv2.resize(body * np.uint8(255), (width, HEIGHT), interpolation=cv2.INTER_CUBIC)
-    mass = scaled.sum(axis=0, dtype=np.int64).cumsum()
-    centre = int(np.argmax(2 * mass > mass[-1]))
-    padded = cv2.copyMakeBorder(scaled, 0, 0, WIDTH // 2, WIDTH // 2, cv2.BORDER_CONSTANT)
-    return _unless_noise((padded[:, centre : centre + WIDTH] > 127).astype(np.uint8))
 
 
 def resample(frames: Frames, fps: float) -> Frames:
@@ -72,56 +79,70 @@ def resample(frames: Frames, fps: float) -> Frames:
     return frames[(np.arange(count) * fps / FPS).astype(np.int64)]
 
 
-def _cut_sides(mask: Mask) -> Frames | Dropped:
-    margin = (mask.shape[1] - WIDTH) // 2
-    return _unless_noise(mask[:, margin : margin + WIDTH])
-
-
-def _unless_noise(frame: Frames) -> Frames | Dropped:
-    crossings = np.count_nonzero(frame[:, 1:] != frame[:, :-1])
-    return Dropped.NO_FIGURE if crossings > MAX_CROSSINGS * HEIGHT else frame
-
-
-def _crop_to_body(mask: Mask) -> Mask | Dropped:
-    """The rows that the person spans, cleared of everything beside them."""
-    x, y, w, h = cv2.boundingRect(mask)
-    foreground = mask[y : y + h, x : x + w]
-    if np.count_nonzero(foreground) < MIN_PIXELS:
-        return Dropped.BLANK
-    stats = cv2.connectedComponentsWithStats(foreground)[2][1:]
-    areas = stats[:, cv2.CC_STAT_AREA]
-    if (
-        np.count_nonzero(areas >= SPECK_SHARE * areas.max()) > MAX_BLOBS
-        or areas.max() < MIN_PIXELS // 2
-    ):
+def _silhouette(mask: Mask) -> Outcome:
+    """Scale the person to 64 rows and centre their mass in 44 columns."""
+    found = find_body(mask)
+    if isinstance(found, Dropped):
+        return found
+    body, box = found
+    # The scaled width is rounded down, which would make a narrow crop's person thinner.
+    margin = max(0, box.height - mask.shape[1])
+    left = box.left + margin // 2
+    rows = np.zeros((box.height, mask.shape[1] + margin), np.uint8)
+    rows[:, left : left + box.width] = body * np.uint8(255)
+    scaled = _scale(rows)
+    mass = cv2.reduce(scaled, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
+    if not mass[-1]:
         return Dropped.NO_FIGURE
-    blobs = stats[np.argsort(-areas, kind="stable")[:MAX_BLOBS]].tolist()
-    left, top, right, bottom = _join_parts(blobs)
-    first_x, _, first_w, _, first_area = blobs[0]
-    for blob_x, _, blob_w, blob_h, area in blobs[1:]:
-        beside = blob_x >= first_x + first_w or blob_x + blob_w <= first_x
-        if beside and blob_h > 0.6 * (bottom - top) and area > 0.3 * first_area:
-            return Dropped.SEVERAL_PEOPLE
-    solid = first_area > MAX_FILL * (right - left) * (bottom - top)
-    if solid or right - left > 2 * (bottom - top):
-        return Dropped.NO_FIGURE
-    body = np.zeros((bottom - top, mask.shape[1]), np.uint8)
-    body[:, x + left : x + right] = foreground[top:bottom, left:right]
-    return body
+    centre = int(mass.searchsorted(mass[-1] // 2, "right"))
+    padded = cv2.copyMakeBorder(scaled, 0, 0, WIDTH // 2, WIDTH // 2, cv2.BORDER_CONSTANT)
+    frame = (padded[:, centre : centre + WIDTH] > 127).view(np.uint8)
+    return _unless_noise(Silhouette(frame, box, mask.shape, _spans(mask, box.width, box.height)))
 
 
-def _join_parts(blobs: list[list[int]]) -> tuple[int, int, int, int]:
-    """The box around the first blob and all that can be parts of the same body."""
-    (left, top, width, height, _), *outside = blobs
-    right, bottom = left + width, top + height
+def _as_it_is(mask: Mask) -> Outcome:
+    rows = mask if len(mask) == HEIGHT else (_scale(mask * np.uint8(255)) > 127).view(np.uint8)
+    margin = (rows.shape[1] - WIDTH) // 2
+    fills = _spans(mask, *cv2.boundingRect(mask)[2:])
+    return _unless_noise(Silhouette(rows[:, margin : margin + WIDTH], None, mask.shape, fills))
 
-    def belongs(x: int, y: int, w: int, h: int, area: int) -> bool:
-        # A foot may trail beside the body, but a head is above its middle.
-        aside = max(x - right, left - x - w) if y >= top else abs(x + w / 2 - (left + right) / 2)
-        return max(aside, y - bottom, top - y - h) <= REACH * math.sqrt(area) and w < bottom - top
 
-    while part := next((blob for blob in outside if belongs(*blob)), None):
-        outside.remove(part)
-        x, y, w, h, _ = part
-        left, top, right, bottom = min(left, x), min(top, y), max(right, x + w), max(bottom, y + h)
-    return left, top, right, bottom
+def _spans(mask: Mask, width: int, height: int) -> bool:
+    return bool(min(height / mask.shape[0], width / mask.shape[1]) > 0.95)
+
+
+def _scale(rows: Mask) -> Mask:
+    size = (HEIGHT * rows.shape[1] // len(rows), HEIGHT)
+    return np.asarray(cv2.resize(rows, size, interpolation=cv2.INTER_CUBIC), np.uint8)
+
+
+def _unless_noise(silhouette: Silhouette) -> Outcome:
+    crossings = cv2.norm(silhouette.frame[:, 1:], silhouette.frame[:, :-1], cv2.NORM_L1)
+    return Dropped.NO_FIGURE if crossings > MAX_CROSSINGS * HEIGHT else silhouette
+
+
+def _without_entrances(outcomes: list[Outcome]) -> list[Outcome]:
+    """Drop the frames in which the person is entering or leaving the picture.
+
+    Those are runs of frames at an edge, next to a frame without the person or to the sequence's
+    end. In the middle of a walk, a foot that meets the edge does less harm than a gap would.
+    """
+    seen = {at: outcome for at, outcome in enumerate(outcomes) if isinstance(outcome, Silhouette)}
+    touches = np.array([silhouette.touches for silhouette in seen.values()])
+    if not touches.any():
+        return outcomes
+    areas = np.array([np.count_nonzero(silhouette.frame) for silhouette in seen.values()])
+    usual = np.median(areas)
+    partial = (AREA_RANGE * areas < usual) | (areas > AREA_RANGE * usual)
+    # A crop's edges say little, and there the body's area must tell.
+    always = touches.mean(axis=0) >= CROPPED_SHARE
+    of_a_crop = always | always[1] | (len({one.picture for one in seen.values()}) > 1)
+    at_edge = (touches & (~of_a_crop | partial[:, None])).any(axis=1)
+    clear = {at for at, suspect in zip(seen, at_edge, strict=True) if not suspect}
+    settled = list(outcomes)
+    for is_clear, positions in groupby(range(len(outcomes)), clear.__contains__):
+        run = set(positions)
+        if not is_clear and (run - seen.keys() or run & {0, len(outcomes) - 1}):
+            for at in run & seen.keys():
+                settled[at] = Dropped.CUT_OFF
+    return settled

@@ -1,6 +1,6 @@
 """Every failure that a user is told about. Each class is tied to an HTTP status."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class SetupError(Exception):
@@ -15,6 +15,8 @@ class Problem(Exception):
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(detail)
         self.code, self.detail = code, detail
+        self.members: dict[str, Any] = {}
+        """Further members of the problem document."""
 
     @property
     def headers(self) -> dict[str, str]:

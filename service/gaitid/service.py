@@ -14,7 +14,9 @@ from gaitid.gallery.search import Result, Searcher
 from gaitid.gallery.store import Store, Subject
 from gaitid.inference.worker import Worker
 from gaitid.ingest.files import File
-from gaitid.ingest.sequence import Quality, Walk, read_walk
+from gaitid.ingest.preview import preview
+from gaitid.ingest.quality import Quality
+from gaitid.ingest.sequence import Walk, read_walk
 from gaitid.keys import Keys
 from gaitid.settings import Settings
 from gaitid_model.arrays import Floats
@@ -66,22 +68,34 @@ class Service:
         if not self._ready:
             raise Unavailable("not_ready", "The service is starting. Try again.", 2)
 
+    def check_room(self) -> None:
+        """Whether a walk could be embedded, asked before its upload is read."""
+        self.check_ready()
+        self.worker.check_room()
+
     async def check_database(self) -> None:
         await asyncio.wrap_future(self._queries.submit(self._database.ping))
 
     async def enroll(
-        self, gallery: str, subject: Subject, files: Sequence[File], fps: float
+        self, gallery: str, subject: Subject, files: Sequence[File], fps: float | None
     ) -> tuple[uuid.UUID, Quality]:
         walk, embedding = await self._embed(files, fps)
         stored = self._queries.submit(self._store.add, gallery, subject, walk.frames, embedding)
         return await asyncio.wrap_future(stored), walk.quality
 
     async def identify(
-        self, gallery: str, top_k: int, files: Sequence[File], fps: float
+        self, gallery: str, top_k: int, files: Sequence[File], fps: float | None
     ) -> tuple[Result, Quality]:
         walk, embedding = await self._embed(files, fps)
         found = self._queries.submit(self._searcher.search, gallery, walk.frames, embedding, top_k)
         return await asyncio.wrap_future(found), walk.quality
+
+    async def inspect(self, files: Sequence[File], fps: float | None) -> tuple[Quality, bytes]:
+        def look() -> tuple[Quality, bytes]:
+            walk = read_walk(files, fps)
+            return walk.quality, preview(walk.frames)
+
+        return await asyncio.wrap_future(self.decoders.submit(look))
 
     def close(self) -> None:
         self.worker.close()
@@ -89,6 +103,6 @@ class Service:
         self._queries.shutdown()
         self._database.close()
 
-    async def _embed(self, files: Sequence[File], fps: float) -> tuple[Walk, Floats]:
+    async def _embed(self, files: Sequence[File], fps: float | None) -> tuple[Walk, Floats]:
         walk = await asyncio.wrap_future(self.decoders.submit(read_walk, files, fps))
         return walk, await asyncio.wrap_future(self.worker.embed(walk.frames))

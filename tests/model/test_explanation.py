@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from benchmarks.forms import pngs
 from gaitid_model.bundle import WEIGHTS
 from gaitid_model.explanation import explain
 from gaitid_model.networks.weights import load_network
@@ -21,7 +22,7 @@ def test_the_maps_light_up_at_the_person(small):
 
 
 def test_the_command_draws_a_folder_of_frames(tmp_path):
-    walk = write(tmp_path / "walk", walks.pngs(walks.raw(frames=16)))
+    walk = write(tmp_path / "walk", pngs(walks.raw(frames=16)))
     result = gaitid("explain", walk, "--model", "small", "--out", tmp_path / "new/why.png")
     assert result.returncode == 0, result.stderr
     assert len(Image.open(tmp_path / "new/why.png").getcolors(2**24)) > 500

@@ -2,9 +2,15 @@ import cv2
 import numpy as np
 import pytest
 
-from gaitid_model.silhouette import Dropped, normalise, normalise_frame, resample
+from gaitid_model.figure import Dropped
+from gaitid_model.silhouette import normalise, resample
 from gaitid_model.windows import pool_windows, window_indices
 from tests import walks
+
+
+def normalise_frame(mask):
+    [frame], _ = normalise([mask])
+    return frame
 
 
 def figure():

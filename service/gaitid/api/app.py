@@ -1,12 +1,13 @@
 """The routes."""
 
 import asyncio
+from base64 import b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from gaitid.api import openapi
@@ -18,7 +19,9 @@ from gaitid.api.models import (
     Health,
     Identification,
     IdentifyFields,
+    Inspection,
     Readiness,
+    SequenceFields,
 )
 from gaitid.api.problems import answer_errors_as_problems
 from gaitid.api.uploads import Fields, parse_upload
@@ -26,6 +29,8 @@ from gaitid.errors import Unauthorised
 from gaitid.gallery.store import Subject
 from gaitid.ingest.files import File
 from gaitid.service import Service
+
+PNG = "image/png"
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -63,8 +68,6 @@ async def _require_key(service: Running, bearer: Bearer) -> None:
 async def _upload(
     request: Request, service: Service, model: type[Fields]
 ) -> AsyncIterator[tuple[Fields, list[File]]]:
-    service.check_ready()
-    service.worker.check_room()
     async with request.app.state.admission.body(request) as body:
         content_type, query = request.headers.get("content-type", ""), request.scope["query_string"]
         yield await asyncio.wrap_future(
@@ -84,6 +87,7 @@ probes = APIRouter(tags=["health"])
 )
 async def enroll(request: Request, service: Running) -> Enrolment:
     """Add a walk to a subject, who is created if new. The answer comes once it is on disk."""
+    service.check_room()
     async with _upload(request, service, EnrollFields) as (fields, files):
         subject = Subject(fields.subject_id, fields.name, fields.metadata)
         template_id, quality = await service.enroll(fields.gallery, subject, files, fields.fps)
@@ -102,6 +106,7 @@ async def enroll(request: Request, service: Running) -> Enrolment:
 )
 async def identify(request: Request, service: Running) -> Identification:
     """Name the enrolled subject whose walk this is, or say `unknown`. The walk is not stored."""
+    service.check_room()
     async with _upload(request, service, IdentifyFields) as (fields, files):
         result, quality = await service.identify(fields.gallery, fields.top_k, files, fields.fps)
     return Identification(
@@ -115,6 +120,24 @@ async def identify(request: Request, service: Running) -> Identification:
         model=service.model_id,
         quality=quality,
     )
+
+
+@keyed.post(
+    "/inspect",
+    response_model=Inspection,
+    responses={200: {"content": {PNG: {}}}, **openapi.problems(*openapi.UPLOAD_ERRORS)},
+    openapi_extra=openapi.upload(SequenceFields),
+)
+async def inspect(request: Request, service: Running) -> Inspection | Response:
+    """Show what the model would see of a walk, or refuse it as the other routes would.
+
+    Nothing is stored. With `Accept: image/png`, the answer is the picture alone.
+    """
+    async with _upload(request, service, SequenceFields) as (fields, files):
+        quality, picture = await service.inspect(files, fields.fps)
+    if request.headers.get("accept") == PNG:
+        return Response(picture, media_type=PNG)
+    return Inspection(quality=quality, picture=f"data:{PNG};base64,{b64encode(picture).decode()}")
 
 
 @probes.get("/healthz")

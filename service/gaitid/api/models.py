@@ -7,8 +7,8 @@ from uuid import UUID
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Json, WithJsonSchema
 
 from gaitid.gallery.search import DEFAULT_GALLERY
-from gaitid.ingest.sequence import Quality
-from gaitid_model.arrays import FPS
+from gaitid.ingest.limits import MAX_FPS, MIN_FPS
+from gaitid.ingest.quality import Quality
 from gaitid_model.bundle import Device
 
 MAX_FIELD_BYTES = 16384
@@ -39,11 +39,20 @@ Metadata = Annotated[
 
 
 class SequenceFields(BaseModel):
+    fps: float | None = Field(
+        None,
+        ge=MIN_FPS,
+        le=MAX_FPS,
+        description="The rate at which the frames were taken. The default is a video's own, or 25.",
+        examples=[""],
+    )
+
+
+class GalleryFields(SequenceFields):
     gallery: Id = Field(DEFAULT_GALLERY, description="A gallery's first enrolment creates it.")
-    fps: float = Field(FPS, ge=5, le=240, description="The rate at which the frames were taken.")
 
 
-class EnrollFields(SequenceFields):
+class EnrollFields(GalleryFields):
     subject_id: Id = Field(description="Your id for the person.", examples=["walker-1"])
     # The docs page sends its examples unless they are cleared, and these two would overwrite.
     name: Text | None = Field(None, description="Replaces the subject's name.", examples=[""])
@@ -54,7 +63,7 @@ class EnrollFields(SequenceFields):
     )
 
 
-class IdentifyFields(SequenceFields):
+class IdentifyFields(GalleryFields):
     top_k: int = Field(5, ge=1, le=100, description="How many candidates to return.")
 
 
@@ -68,6 +77,7 @@ _QUALITY = {
     "frames_received": 80,
     "frames_used": 78,
     "frames_dropped": {"blank": 2},
+    "fps": 25.0,
     "warnings": [],
 }
 
@@ -121,6 +131,16 @@ class Identification(BaseModel):
     quality: Quality
 
 
+class Inspection(BaseModel):
+    model_config = _example(quality=_QUALITY, picture="data:image/png;base64,iVBORw0KGgo=")
+
+    quality: Quality
+    picture: str = Field(
+        description="A PNG as a data URL. It has cells of 64 rows and 44 columns, 16 in a row: "
+        "the GEI, then each frame that is used."
+    )
+
+
 class Health(BaseModel):
     status: Literal["ok"]
 
@@ -142,7 +162,7 @@ class ProblemDocument(BaseModel):
         title="Unprocessable Entity",
         status=422,
         code="no_motion",
-        detail="Every frame shows the same pose. Send a person walking.",
+        detail="Every frame shows the same pose. Give a person walking.",
     )
 
     type: str = "about:blank"
@@ -150,3 +170,4 @@ class ProblemDocument(BaseModel):
     status: int
     code: str = Field(description="Stable, for programs.")
     detail: str = Field(description="The cause and what to do, for people.")
+    quality: Quality | None = Field(None, description="If the frames were read, but are no walk.")

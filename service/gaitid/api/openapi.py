@@ -23,7 +23,9 @@ UPLOAD_ERRORS = (400, 401, 408, 413, 415, 422, 503)
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    content = {MEDIA_TYPE: {"schema": ProblemDocument.model_json_schema()}}
+    schema = ProblemDocument.model_json_schema(ref_template="#/components/schemas/{model}")
+    del schema["$defs"]  # The routes' answers put them among the components.
+    content = {MEDIA_TYPE: {"schema": schema}}
     return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
 
 
@@ -42,7 +44,8 @@ def upload(fields: type[BaseModel]) -> dict[str, Any]:
     form["properties"][SEQUENCE] = {
         "type": "array",
         "items": BINARY,
-        "description": "One walk: a zip of frames, one file a frame, or an .npy array.",
+        "description": "One walk: a file for each frame, or one archive, array, animation, video, "
+        "COCO RLE document or file of packed bits.",
     }
     form["required"] = [*form.get("required", []), SEQUENCE]
     content = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
@@ -18,7 +19,7 @@ MAX_DETAIL = 1000
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(Problem)
     async def refused(_: Request, error: Problem) -> JSONResponse:
-        return _answer(error.status, error.code, error.detail, error.headers)
+        return _answer(error.status, error.code, error.detail, error.headers, **error.members)
 
     @app.exception_handler(HTTPException)
     async def not_routed(_: Request, error: HTTPException) -> JSONResponse:
@@ -30,8 +31,16 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         return _answer(500, "internal_error", "The service failed; its log has the cause.", None)
 
 
-def _answer(status: int, code: str, detail: str, headers: Mapping[str, str] | None) -> JSONResponse:
+def _answer(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None, **members: Any
+) -> JSONResponse:
     document = ProblemDocument(
-        title=HTTPStatus(status).phrase, status=status, code=code, detail=detail[:MAX_DETAIL]
+        title=HTTPStatus(status).phrase,
+        status=status,
+        code=code,
+        detail=detail[:MAX_DETAIL],
+        **members,
     )
-    return JSONResponse(document.model_dump(), status, headers, MEDIA_TYPE)
+    return JSONResponse(
+        document.model_dump(mode="json", exclude_none=True), status, headers, MEDIA_TYPE
+    )

@@ -29,11 +29,11 @@ def parse_upload(
     if media_type == "multipart/form-data":
         for part in _parts(body, options.get("boundary", "")):
             if part.name == SEQUENCE:
-                files.append(File(part.filename or "text of the field sequence", part.raw))
+                files.append(File.of(part.filename or "text of the field sequence", part.raw))
             else:
                 values.append((part.name, part.raw))
     elif body:
-        files.append(File("request body", body))
+        files.append(File.of("request body", body))
     fields = _validate(model, values)
     if not files:
         raise Unusable(

@@ -77,7 +77,7 @@ def calibrate(
             show_default="1000, or what the rate needs",
         ),
     ] = None,
-    fps: Fps = 25,
+    fps: Fps = None,
     device: Device = None,
 ) -> None:
     """Fit a bundle's threshold and search projection to labelled walks."""

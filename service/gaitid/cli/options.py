@@ -23,7 +23,19 @@ AnyModel = Annotated[
 DataFolder = Annotated[
     Path, Argument(exists=True, file_okay=False, help="A folder of walks for each subject.")
 ]
-Fps = Annotated[float, Option(min=1, max=1000, help="The rate at which the frames were recorded.")]
+WalkPath = Annotated[
+    Path,
+    Argument(exists=True, help="A folder of frames, a pickle, or a file that the service takes."),
+]
+Fps = Annotated[
+    float | None,
+    Option(
+        min=1,
+        max=1000,
+        help="The rate at which the frames were recorded.",
+        show_default="a video's own, or 25",
+    ),
+]
 
 
 def read_settings(**options: Any) -> "Settings":

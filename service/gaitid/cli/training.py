@@ -6,7 +6,15 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from gaitid.cli.options import AnyModel, DataFolder, Device, Fps, need_train_extra, read_settings
+from gaitid.cli.options import (
+    AnyModel,
+    DataFolder,
+    Device,
+    Fps,
+    WalkPath,
+    need_train_extra,
+    read_settings,
+)
 
 INTERRUPTED = 130
 
@@ -54,7 +62,7 @@ def train(
     terms: Annotated[
         str | None, Option(help="What the weights may be used for.", show_default="those of --init")
     ] = None,
-    fps: Fps = 25,
+    fps: Fps = None,
     cache_dir: CacheFolder = None,
     device: Device = None,
 ) -> None:
@@ -117,7 +125,7 @@ def evaluate(
     gallery_walks: Annotated[
         str | None, Option(help="The walks to enrol, with commas.", show_default="the protocol's")
     ] = None,
-    fps: Fps = 25,
+    fps: Fps = None,
     cache_dir: CacheFolder = None,
     device: Device = None,
 ) -> None:
@@ -143,13 +151,13 @@ def evaluate(
 
 @app.command()
 def explain(
-    walk: Annotated[Path, Argument(exists=True, help="A folder of frames, .zip, .npy or .pkl.")],
+    walk: WalkPath,
     model: AnyModel = None,
     out: Annotated[Path, Option(help="The picture: .png, .svg or .pdf.")] = Path("explanation.png"),
     frames: Annotated[
         int, Option(min=1, max=24, help="How many frames of one stride to draw.")
     ] = 8,
-    fps: Fps = 25,
+    fps: Fps = None,
 ) -> None:
     """Draw a walk's edge mask, and its heat maps after ASRE 1 and MSTA."""
     need_train_extra("torch", "matplotlib")

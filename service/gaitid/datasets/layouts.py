@@ -8,32 +8,39 @@ from typing import NamedTuple
 
 from gaitid.datasets.pickles import to_npy
 from gaitid.errors import SetupError, Unusable
-from gaitid.ingest.files import File, is_side_file
+from gaitid.ingest.files import File
+from gaitid.ingest.kinds import Kind
 from gaitid.ingest.limits import MIN_FRAMES
-from gaitid.ingest.names import EXTENSION, natural_order
+from gaitid.ingest.names import (
+    ANIMATED_SUFFIXES,
+    PICTURE_SUFFIXES,
+    is_side_file,
+    natural_order,
+    suffix_of,
+)
 from gaitid.ingest.sequence import Walk, read_walk
-from gaitid_model.arrays import FPS
 from gaitid_model.labels import Label, of_subjects, subjects_of
 
-WHOLE_SEQUENCE_SUFFIXES = (".npy", ".pkl", ".zip")
-ANIMATED_SUFFIXES = (".gif", ".tif", ".tiff", ".webp")
-PICTURE_SUFFIXES = {
-    "",
-    ".bmp",
-    ".jpeg",
-    ".jpg",
-    ".pbm",
-    ".pgm",
-    ".png",
-    ".pnm",
-    ".ppm",
-    *ANIMATED_SUFFIXES,
+WHOLE_SEQUENCE_SUFFIXES = {".npy", ".pkl", ".zip"}
+# These often lie beside the frames as their source or a preview, and then do not count.
+OTHER_SEQUENCE_SUFFIXES = {
+    ".avi",
+    ".gait",
+    ".gz",
+    ".json",
+    ".mkv",
+    ".mov",
+    ".mp4",
+    ".npz",
+    ".tar",
+    ".tgz",
+    ".webm",
 }
 OU_MVLP_FOLDER = re.compile(r"Silhouette_(?P<view>\d+)-(?P<walk>\d+)", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
-    """A sequence: one `.npy`, `.pkl` or `.zip`, or the pictures in one folder."""
+    """A sequence: one file, or the pictures in one folder."""
 
     label: Label
     location: Path
@@ -42,11 +49,12 @@ class Entry(NamedTuple):
         return read_sequence(self.location)
 
 
-def read_sequence(location: Path, fps: float = FPS) -> Walk:
-    files = [File(os.path.split(path)[1], Path(path).read_bytes()) for path in paths_of(location)]
+def read_sequence(location: Path, fps: float | None = None) -> Walk:
+    paths = paths_of(location)
+    files = [File.of(os.path.split(path)[1], Path(path).read_bytes()) for path in paths]
     if not files:
         raise Unusable("empty_sequence", f"{location} holds no frames. Name one walk's own folder.")
-    return read_walk([to_npy(f) if f.name.lower().endswith(".pkl") else f for f in files], fps)
+    return read_walk([to_npy(f) if _is_pickle(f) else f for f in files], fps)
 
 
 def paths_of(location: Path) -> list[str]:
@@ -54,7 +62,8 @@ def paths_of(location: Path) -> list[str]:
     if not location.is_dir():
         return [str(location)]
     with os.scandir(location) as listing:
-        return sorted(item.path for item in listing if not item.is_dir() and _is_frame(item.name))
+        files = [item for item in listing if not item.is_dir() and not is_side_file(item.name)]
+    return sorted(item.path for item in [f for f in files if _is_frame(f.name)] or files)
 
 
 def scan(root: Path) -> tuple[list[Entry], list[Path]]:
@@ -77,7 +86,7 @@ def scan(root: Path) -> tuple[list[Entry], list[Path]]:
     if not entries:
         raise SetupError(
             f"{root} holds no sequences. It needs a folder for each subject, and in that each walk "
-            "as a folder of pictures, an .npy, a .pkl or a .zip."
+            "as a folder of pictures or as one file, such as an .npy, a .pkl, a .zip or an .mp4."
         )
     return sorted(entries, key=lambda entry: natural_order(entry.label)), strays
 
@@ -114,12 +123,14 @@ def _locations(subject: Path, strays: list[Path], *, is_walk: bool = False) -> I
     for folder, subfolders, listed in os.walk(subject, onerror=fail, followlinks=True):
         subfolders[:] = sorted(name for name in subfolders if not is_side_file(name))
         names = sorted(name for name in listed if not is_side_file(name))
-        wholes = [name for name in names if name.lower().endswith(WHOLE_SEQUENCE_SUFFIXES)]
-        yield from (Path(folder, name) for name in wholes)
         frames = list(filter(_is_frame, names))
+        wholes = [name for name in names if suffix_of(name) in WHOLE_SEQUENCE_SUFFIXES]
+        if len(frames) < MIN_FRAMES:
+            wholes += _other_sequences(Path(folder), names, [*wholes, *subfolders])
+        yield from (Path(folder, name) for name in wholes)
         # A few pictures beside the walks are a portrait or a preview, not a walk that is too short.
         beside = subfolders or wholes or (Path(folder) == subject and not is_walk)
-        animated = any(name.lower().endswith(ANIMATED_SUFFIXES) for name in frames)
+        animated = any(suffix_of(name) in ANIMATED_SUFFIXES for name in frames)
         if beside and len(frames) < MIN_FRAMES and not animated:
             frames = []
         if frames:
@@ -127,9 +138,29 @@ def _locations(subject: Path, strays: list[Path], *, is_walk: bool = False) -> I
         strays += (Path(folder, name) for name in sorted({*names} - {*wholes, *frames}))
 
 
+def _other_sequences(folder: Path, names: list[str], found: list[str]) -> list[str]:
+    """One file of each stem that `found` lacks."""
+    taken, others = set(map(_stem, found)), []
+    for name in names:
+        suffix = suffix_of(name)
+        wanted = suffix in OTHER_SEQUENCE_SUFFIXES and _stem(name) not in taken
+        if wanted and (suffix != ".json" or b"counts" in (folder / name).read_bytes()):
+            taken.add(_stem(name))
+            others.append(name)
+    return others
+
+
 def _is_frame(name: str) -> bool:
-    suffix = EXTENSION.search(name)
-    return (suffix[0].lower() if suffix else "") in PICTURE_SUFFIXES and not is_side_file(name)
+    suffix = suffix_of(name)
+    return not suffix or suffix in PICTURE_SUFFIXES
+
+
+def _is_pickle(file: File) -> bool:
+    return suffix_of(file.name) == ".pkl" or file.kind is Kind.PICKLE
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"(\.tar)?\.[a-z]\w*$", "", name, flags=re.IGNORECASE)
 
 
 def _label(subject: Path, location: Path) -> Label:
@@ -138,8 +169,8 @@ def _label(subject: Path, location: Path) -> Label:
     # Unpacking each subject's archive into a folder of its name doubles that level.
     if len(levels) > 2 and levels[0] == subject.name:
         del levels[0]
-    if not location.is_dir() and [location.stem] != levels[-1:]:
-        levels.append(location.stem)
+    if not location.is_dir() and [_stem(location.name)] != levels[-1:]:
+        levels.append(_stem(location.name))
     return Label(*map(_text, [subject.name, *levels, "", ""][:3]))
 
 

@@ -43,12 +43,12 @@ class Packing(NamedTuple):
 def pack_entries(
     entries: Sequence[Entry],
     cache: Cache,
-    fps: float,
+    fps: float | None,
     terminal: Terminal,
     originals: Sequence[Entry] = (),
 ) -> Packing:
     """A copy of an earlier entry is skipped, as is one of `originals` that the cache has."""
-    reading = f"{version('gaitid')} {Preprocessing().model_dump_json()} {float(fps)}"
+    reading = f"{version('gaitid')} {Preprocessing().model_dump_json()} {fps and float(fps)}"
     # Under torchrun, the first process to come packs, and the others find it done.
     with FileLock(cache.path.with_suffix(".lock")):
         rows = cache.rows()
@@ -89,7 +89,7 @@ def sort_out(
 
 
 def read_in_parallel(
-    locations: Sequence[Path], fps: float, terminal: Terminal
+    locations: Sequence[Path], fps: float | None, terminal: Terminal
 ) -> Iterator[list[Read]]:
     shares = [locations[start : start + AT_ONCE] for start in range(0, len(locations), AT_ONCE)]
     return terminal.track(_in_parallel(shares, fps), "Reading", len(shares))
@@ -107,7 +107,7 @@ def _stamp(location: Path, reading: str) -> str:
     return digest.hexdigest()[:32]
 
 
-def _in_parallel(shares: list[Sequence[Path]], fps: float) -> Iterator[list[Read]]:
+def _in_parallel(shares: list[Sequence[Path]], fps: float | None) -> Iterator[list[Read]]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if (workers := min(cores or 1, len(shares) // 2)) < 2:
         yield from (_read_share(share, fps) for share in shares)
@@ -124,11 +124,11 @@ def _in_parallel(shares: list[Sequence[Path]], fps: float) -> Iterator[list[Read
         yield from (future.result() for future in pending)
 
 
-def _read_share(share: Sequence[Path], fps: float) -> list[Read]:
+def _read_share(share: Sequence[Path], fps: float | None) -> list[Read]:
     return [(location, *_read(location, fps)) for location in share]
 
 
-def _read(location: Path, fps: float) -> tuple[Row, bytes]:
+def _read(location: Path, fps: float | None) -> tuple[Row, bytes]:
     try:
         frames = read_sequence(location, fps).frames
     except Problem as problem:

@@ -59,7 +59,7 @@ def to_npy(file: File) -> File:
     """From a pickled array, or a list of frames."""
     converted = io.BytesIO()
     try:
-        content = _Unpickler(io.BytesIO(file.data)).load()
+        content = _Unpickler(io.BytesIO(file.read())).load()
         frames = content if isinstance(content, list) else [content]
         if not all(isinstance(frame, _Array | np.ndarray) for frame in frames):
             raise pickle.UnpicklingError(f"it holds a {type(content).__name__}")
@@ -68,4 +68,4 @@ def to_npy(file: File) -> File:
         raise Unusable(
             "bad_array", f"{file.name!r} is not a pickled NumPy array of numbers: {error}."
         ) from error
-    return File(file.name, converted.getvalue())
+    return File.of(file.name, converted.getvalue())

@@ -1,1 +1,1 @@
-"""From uploaded bytes to normalised frames: `files`, then `pictures`, then `sequence`."""
+"""From uploaded bytes to normalised frames. `sequence` leads through the steps."""

@@ -1,4 +1,4 @@
-"""What the names of frames say about their order, and about how many walks they are."""
+"""What files' names say: which are frames, in what order, and of how many walks."""
 
 import re
 from collections import defaultdict
@@ -9,6 +9,10 @@ from natsort import index_natsorted, natsort_keygen, ns
 
 from gaitid.ingest.limits import MIN_FRAMES
 
+STILL_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"}
+ANIMATED_SUFFIXES = {".gif", ".tif", ".tiff", ".webp"}
+PICTURE_SUFFIXES = STILL_SUFFIXES | ANIMATED_SUFFIXES
+SIDE_SUFFIXES = (".csv", ".db", ".ini", ".log", ".md", ".txt", ".xml", ".yaml", ".yml")
 EXTENSION = re.compile(r"\.[a-zA-Z]\w*$")
 LAST_NUMBER = re.compile(r"(?<!\d)\d+(?=\D*$)")
 ENDS_WITH_CLOCK_TIME = re.compile(r"\d\d[-_.:]?\d\d[-_.:]?(\d\d)\D$")
@@ -16,6 +20,18 @@ ENDS_WITH_WHOLE_SECONDS = re.compile(r"\d\.$")
 TRAILING_ZERO = re.compile(r"\.\d+0(?!\d)")
 
 natural_order = natsort_keygen(alg=ns.IGNORECASE)
+
+
+def suffix_of(name: str) -> str:
+    """In lower case. `frame.12` has none."""
+    found = EXTENSION.search(name)
+    return found[0].lower() if found else ""
+
+
+def is_side_file(*parts: str) -> bool:
+    """Whether a path is what operating systems and tools leave beside the frames."""
+    hidden = any(part.startswith(".") or part in ("__MACOSX", "@eaDir") for part in parts)
+    return hidden or (bool(parts) and parts[-1].lower().endswith(SIDE_SUFFIXES))
 
 
 def frame_order(names: Sequence[str]) -> list[int]:

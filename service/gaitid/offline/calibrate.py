@@ -84,7 +84,9 @@ def describe_threshold(bundle: Bundle) -> str:
     return text
 
 
-def _sample(entries: Sequence[Entry], most: int, fps: float, terminal: Terminal) -> list[Packed]:
+def _sample(
+    entries: Sequence[Entry], most: int, fps: float | None, terminal: Terminal
+) -> list[Packed]:
     """At random, from the sequences that the service would accept. They go into no cache."""
     waiting, usable = random.Random(0).sample(entries, len(entries)), list[Packed]()
     rows, bits, first = dict[Path, Row](), dict[Path, bytes](), dict[str, Path]()

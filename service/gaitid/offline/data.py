@@ -20,7 +20,7 @@ SKIPS_SHOWN = 3
 
 class Data(NamedTuple):
     folder: Path
-    fps: float
+    fps: float | None
     cache_folder: Path | None = None
 
     @property

@@ -6,10 +6,11 @@ import httpx
 import numpy as np
 import pytest
 
+from benchmarks.forms import encode, pngs
 from benchmarks.harness import as_npy, as_zip
 from gaitid.api import models
 from tests import walks
-from tests.walks import pngs, upload
+from tests.walks import upload
 
 
 def assert_problem(response, status, code, cause=""):
@@ -64,7 +65,7 @@ def test_every_way_to_send_a_walk_gives_the_same_embedding(server, gallery):
 
 
 def test_a_form_may_hold_more_than_1000_frames(server):
-    blank = walks.encode(np.zeros((8, 8), np.uint8))
+    blank = encode(np.zeros((8, 8), np.uint8))
     frames = pngs(walks.raw()) | {f"{number}.png": blank for number in range(1000, 2100)}
     answer = server.client.post("/identify", files=[("sequence", item) for item in frames.items()])
     assert answer.json()["quality"]["frames_dropped"] == {"blank": 1100}
@@ -119,10 +120,11 @@ def test_bad_uploads_and_probes_store_nothing(server, gallery):
     cut = server.client.post("/enroll", content=request.read()[:-60], headers=headers)
     assert_problem(cut, 400, "malformed_form")
     server.identify(upload())
+    server.post("/inspect", upload()).raise_for_status()
     assert stored_rows(server) == before
 
 
-@pytest.mark.parametrize("route", ["/enroll", "/identify"])
+@pytest.mark.parametrize("route", ["/enroll", "/identify", "/inspect"])
 @pytest.mark.parametrize(
     ("header", "code"),
     [(b"", "missing_key"), (b"Bearer", "missing_key"), (b"Bearer wr\xf6ng", "invalid_key")],
@@ -151,7 +153,7 @@ def test_openapi_describes_the_forms_and_its_examples_are_valid(server):
     enroll = spec["paths"]["/enroll"]["post"]
     form = enroll["requestBody"]["content"]["multipart/form-data"]["schema"]
     assert form["required"] == ["subject_id", "sequence"] and enroll["security"]
-    for name in ("Enrolment", "Identification", "Readiness"):
+    for name in ("Enrolment", "Identification", "Inspection", "Readiness"):
         [example] = spec["components"]["schemas"][name]["examples"]
         assert getattr(models, name).model_validate(example).model_dump(mode="json") == example
 

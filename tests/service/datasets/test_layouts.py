@@ -1,12 +1,15 @@
+import json
 import os
 import pickle
 
 import numpy as np
 import pytest
 
+from benchmarks.forms import as_rle, as_tar, as_video, pngs
 from benchmarks.harness import as_zip
 from gaitid.datasets.layouts import find_sequences, read_sequence, scan
 from gaitid.errors import SetupError, Unusable
+from gaitid.ingest.formats import bits
 from tests import walks
 from tests.commands import write
 
@@ -14,7 +17,7 @@ FRAMES = walks.normalised(frames=16)
 
 
 def test_a_data_set_may_mix_frame_folders_zips_and_arrays(tmp_path):
-    frames = walks.pngs(walks.raw(frames=16))
+    frames = pngs(walks.raw(frames=16))
     write(tmp_path / "p2/walk/view", frames | {".DS_Store": b"?"})
     write(tmp_path, {"p9/a.zip": as_zip(frames), "p10/w/b.npy": walks.upload(frames=16)})
     write(tmp_path, {"p11/c.npy": b"?", "README": b"?"})
@@ -40,6 +43,8 @@ def test_a_data_set_may_mix_frame_folders_zips_and_arrays(tmp_path):
         ("p/monday/1.png", ("p", "monday", "")),
         ("p/monday/monday.npy", ("p", "monday", "")),
         ("p/monday.zip", ("p", "monday", "")),
+        ("p/monday.tar.gz", ("p", "monday", "")),
+        ("p/monday/left.MP4", ("p", "monday", "left")),
         ("1/1.npy", ("1", "1", "")),
         ("Silhouette_015-01/00007/0001.png", ("00007", "01", "015")),
         (os.fsdecode(b"caf\xe9/w.npy"), ("caf\\xe9", "w", "")),
@@ -83,7 +88,24 @@ def test_a_pickle_that_holds_anything_else_is_refused_and_not_run(tmp_path):
 
 def test_notes_portraits_and_gaitids_own_output_are_no_sequences(tmp_path):
     strays = ["p/notes.pdf", "p/portrait.png", "p/w/notes.pdf", "run/bundle/cpu.onnx", "run/x.png"]
-    write(tmp_path / "p/w", walks.pngs(walks.raw(frames=16)))
+    write(tmp_path / "p/w", pngs(walks.raw(frames=16)))
     [entry], ignored = scan(write(tmp_path, dict.fromkeys(strays, b"?")))
     assert (entry.read().frames == FRAMES).all()
     assert sorted(ignored) == [tmp_path / name for name in strays]
+
+
+def test_videos_and_other_files_are_sequences_unless_they_lie_beside_the_same_walk(tmp_path):
+    masks = walks.raw(frames=16)
+    sequences = {
+        "p/a.mp4": as_video(masks.repeat(2, axis=0), fps=50),
+        "p/b.tar.gz": as_tar(pngs(masks)),
+        "p/c.json": json.dumps(as_rle(masks)).encode(),
+        "p/d.gait": bits.write(FRAMES),
+        "p/e.npy": walks.upload(frames=16),
+    }
+    strays = ["p/e.mp4", "p/f.tar.gz", "p/f/source.mp4", "p/meta.json"]
+    write(tmp_path, sequences | pngs(masks, "p/f/{}.png") | dict.fromkeys(strays, b"{}"))
+    entries, ignored = scan(tmp_path)
+    assert [entry.label.walk for entry in entries] == list("abcdef")
+    assert all((entry.read().frames == FRAMES).all() for entry in entries)
+    assert set(ignored) == {tmp_path / name for name in strays}

@@ -4,6 +4,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from benchmarks.forms import pngs
 from benchmarks.harness import as_npy
 from gaitid.datasets import packing
 from gaitid.datasets.cache import MODELS_KEPT, Cache
@@ -32,7 +33,7 @@ def run(data, cache, fps=25):
 
 def test_raw_frames_are_packed_as_the_service_reads_them_also_in_parallel(data, cache, monkeypatch):
     monkeypatch.setattr(packing, "AT_ONCE", 1)
-    write(data / "3/w", walks.pngs(walks.raw(3, 0, 16)))
+    write(data / "3/w", pngs(walks.raw(3, 0, 16)))
     sequences, skipped = run(data, cache)
     assert not skipped and len(sequences) == 4
     for n, sequence in enumerate(sequences.values()):
