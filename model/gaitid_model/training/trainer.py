@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -30,6 +31,7 @@ from gaitid_model.training.run import Run
 T = TypeVar("T")
 
 VALIDATION_SEQUENCES = {"cuda": 3000, "cpu": 300}
+DATA = "the training data"
 
 
 class Observer(Protocol):
@@ -58,7 +60,7 @@ class Job:
         rows = repr([(*sequence.label, sequence.digest) for sequence in self.training])
         fields = self.recipe.values()
         return {key: value for key, value in fields.items() if not key.startswith("running.")} | {
-            "the training data": hashlib.sha256(rows.encode(errors="replace")).hexdigest()[:12],
+            DATA: hashlib.sha256(rows.encode(errors="replace")).hexdigest()[:12],
             "--init": model_id(self.init.weights) if self.init else None,
             "--terms": self.terms,
         }
@@ -169,23 +171,31 @@ class Trainer:
         run = self._job.run
         source = Source(self._weights(), self._origin(), self._job.terms)
         rest = {"identity": self._identity, "log_size": run.metrics.stat().st_size}
+        rest |= {"release": version("gaitid")}
         rest |= {"processes": self._processes.count, "passes": self._learner.objective.passes}
         state = self._learner.state() | self._position._asdict()
         write_checkpoint(run.checkpoint, source._asdict() | state | rest)
 
     def _saved(self) -> dict[str, Any] | None:
-        run = self._job.run
+        job, run = self._job, self._job.run
         if not run.checkpoint.exists():
             return None
         saved = read_checkpoint(run.checkpoint)
-        differences = [
-            f"{key} was {value}, and is now {self._identity.get(key)}"
+        differences = {
+            key: f"{key} was {value}, and is now {self._identity.get(key)}"
             for key, value in saved["identity"].items()
             if value != self._identity.get(key)
-        ]
-        if differences:
+        }
+        classes = saved["objective"]["classifier"].shape[-1]
+        upgraded = saved.get("release") != version("gaitid")
+        if list(differences) == [DATA] and upgraded and classes == len(subjects_of(job.training)):
+            self._observer.say(
+                "Another release began this run, and read other frames. If the folder of walks is "
+                "the same, that only shifts the loss curve a little."
+            )
+        elif differences:
             raise TrainingError(
-                f"{run.folder} holds an unfinished run in which {'; '.join(differences)}. Repeat "
-                "its command to resume it, or name a new folder."
+                f"{run.folder} holds an unfinished run in which {'; '.join(differences.values())}. "
+                "Repeat its command to resume it, or name a new folder."
             )
         return saved

@@ -47,6 +47,18 @@ def test_a_checkpoint_of_format_1_resumes_along_its_recorded_curve(tmp_path):
     np.testing.assert_allclose(runs.curve(tmp_path), recorded, rtol=2e-2)
 
 
+def test_an_earlier_releases_run_resumes_on_frames_that_are_read_differently(tmp_path, monkeypatch):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    recipe = tomllib.loads(Run(tmp_path).recipe.read_text())
+    trimmed = [Packed.of(s.label, s.frames()[1:]) for s in runs.sequences()]
+    monkeypatch.setattr(runs, "sequences", lambda: trimmed[:-2])
+    with pytest.raises(TrainingError, match="the training data was"):
+        runs.trainer(tmp_path, recipe)
+    monkeypatch.setattr(runs, "sequences", lambda: trimmed)
+    assert runs.trainer(tmp_path, recipe).train()
+    assert runs.curve(tmp_path)[:3] == runs.curve(STORED)[:3] and len(runs.curve(tmp_path)) == 6
+
+
 def test_a_run_is_not_resumed_with_another_recipe(tmp_path):
     runs.trainer(tmp_path).train(after(1))
     before = Run(tmp_path).checkpoint.read_bytes(), runs.log(tmp_path)
