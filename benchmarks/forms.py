@@ -67,7 +67,8 @@ def as_video(
         stream.height, stream.width = masks[0].shape[:2]
         stream.pix_fmt = pixels
         for mask in masks:
-            frame = av.VideoFrame.from_ndarray(mask, "gray" if mask.ndim == 2 else "rgb24")
-            output.mux(stream.encode(frame.reformat(format="rgb24")))
+            layout = {(): "gray", (3,): "rgb24", (4,): "rgba"}[mask.shape[2:]]
+            frame = av.VideoFrame.from_ndarray(mask, layout)
+            output.mux(stream.encode(frame.reformat(format="rgba")))
         output.mux(stream.encode())
     return buffer.getvalue()

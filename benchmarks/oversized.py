@@ -101,5 +101,10 @@ OVERSIZED: dict[str, tuple[str, Callable[[], bytes]]] = {
         "corrupt_file",
         lambda: gzip.compress(_tar_header(2**31, tarfile.GNUTYPE_LONGNAME)) + _zeros(2048),
     ),
+    "gzip of 100 MB of JSON": ("unpacked_too_large", lambda: gzip.compress(b"[") + _zeros(100)),
+    "zip of 100 JSON files of 1 MB": (
+        "unpacked_too_large",
+        lambda: as_zip(_numbered(b"[" * 2**20, 100)),
+    ),
     "JSON of 10 million lists": ("unpacked_too_large", lambda: b"[" + b"[]," * 10**7 + b"[]]"),
 }

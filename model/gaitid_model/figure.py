@@ -18,6 +18,8 @@ MAX_BLOBS, SPECK_SHARE = 30, 0.015
 MAX_FILL = 0.88
 # A side of the picture that runs along more of the body's height passes through the trunk.
 MAX_CONTACT = 0.3
+# Scaling a tight crop may leave this share of it empty.
+CROP_MARGIN = 0.05
 
 
 class Dropped(StrEnum):
@@ -101,6 +103,7 @@ def _is_another_person(blob: list[int], largest: list[int], body: Box) -> bool:
 
 
 def _is_sliced(body: Mask, box: Box, picture_width: int) -> bool:
-    """A crop runs along an arm too, but then it also touches the head."""
+    """A crop runs along an arm too, but then it also ends close above the head."""
     sides = [body[:, 0]] * (box.left == 0) + [body[:, -1]] * (box.right == picture_width)
-    return box.top > 0 and any(side.sum() > MAX_CONTACT * box.height for side in sides)
+    is_cropped = box.top < CROP_MARGIN * box.height
+    return not is_cropped and any(side.sum() > MAX_CONTACT * box.height for side in sides)

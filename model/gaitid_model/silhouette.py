@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from statistics import median
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Frames, Mask
-from gaitid_model.figure import MIN_PIXELS, Box, Dropped, find_body
+from gaitid_model.figure import CROP_MARGIN, MIN_PIXELS, Box, Dropped, find_body
 
 # An outline crosses a row two to six times; noise, at every few pixels.
 MAX_CROSSINGS = 8
 NORMALISED_SIZES = {(n * HEIGHT, n * width) for n in (1, 2) for width in (WIDTH, HEIGHT)}
+MAX_OFF_CENTRE = 2
 # An edge that the body touches in this share of the frames is that of a crop.
 CROPPED_SHARE = 0.9
 # A whole body's normalised area stays within this factor of its median.
@@ -26,8 +28,8 @@ class Silhouette(NamedTuple):
     """Where the person was in the picture; nothing if that was normalised already."""
     picture: tuple[int, ...]
     """Its height and width."""
-    fills: bool
-    """Whether the person spans nearly all of it, both ways."""
+    span: tuple[float, float]
+    """How much of that height and width the person takes."""
 
     @property
     def touches(self) -> tuple[bool, bool, bool, bool]:
@@ -62,8 +64,7 @@ def reduce(mask: Mask) -> Provisional:
 def settle(reduced: Sequence[Provisional]) -> list[Outcome]:
     """The recipe is not idempotent, so a sequence that is already normalised passes unchanged."""
     undecided = [item for item in reduced if isinstance(item, np.ndarray)]
-    full_height = sum(cv2.boundingRect(mask)[3] == len(mask) for mask in undecided)
-    convert = _as_it_is if 2 * full_height > len(undecided) else _silhouette
+    convert = _as_it_is if _are_normalised(undecided) else _silhouette
     return _without_entrances([convert(x) if isinstance(x, np.ndarray) else x for x in reduced])
 
 
@@ -73,10 +74,42 @@ def split(outcomes: Sequence[Outcome]) -> tuple[Frames, Counter[Dropped]]:
     return np.array(kept, np.uint8).reshape(-1, HEIGHT, WIDTH), dropped
 
 
+def are_crops(silhouettes: Sequence[Silhouette]) -> bool:
+    """Whether the pictures follow the person: in their size, or in a corner of one size."""
+    fitted = (
+        one.span[0] > 1 - CROP_MARGIN or (any(one.touches[::2]) and any(one.touches[1::2]))
+        for one in silhouettes
+    )
+    sizes = {one.picture for one in silhouettes}
+    return len(sizes) > 1 or sum(fitted) >= CROPPED_SHARE * len(silhouettes)
+
+
 def resample(frames: Frames, fps: float) -> Frames:
     """Repeat or skip frames so that a sequence recorded at `fps` plays at the model's rate."""
     count = int(len(frames) * FPS / fps)
     return frames[(np.arange(count) * fps / FPS).astype(np.int64)]
+
+
+def resample_unevenly(frames: Frames, seconds: Sequence[float]) -> Frames:
+    """The same for frames that each last a time of their own."""
+    ends = np.cumsum([0, *seconds]).round(6)
+    moments = (np.arange(int(ends[-1] * FPS + 1e-3)) / FPS).round(6)
+    return frames[np.searchsorted(ends, moments, "right") - 1]
+
+
+def _are_normalised(masks: list[Mask]) -> bool:
+    """Whether most span the full height with their mass in the middle, as padded crops need not."""
+    if 2 * sum(cv2.boundingRect(mask)[3] == len(mask) for mask in masks) <= len(masks):
+        return False
+    some = masks[:: 1 + len(masks) // 16]
+    offsets: list[int] = [abs(_centre(mask) - mask.shape[1] // 2) for mask in some]
+    return median(offsets) <= MAX_OFF_CENTRE
+
+
+def _centre(picture: Mask) -> int:
+    """The first column by which over half of the mass has come."""
+    mass = cv2.reduce(picture, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
+    return int(mass.searchsorted(mass[-1] // 2, "right"))
 
 
 def _silhouette(mask: Mask) -> Outcome:
@@ -91,24 +124,22 @@ def _silhouette(mask: Mask) -> Outcome:
     rows = np.zeros((box.height, mask.shape[1] + margin), np.uint8)
     rows[:, left : left + box.width] = body * np.uint8(255)
     scaled = _scale(rows)
-    mass = cv2.reduce(scaled, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
-    if not mass[-1]:
+    if (centre := _centre(scaled)) == scaled.shape[1]:
         return Dropped.NO_FIGURE
-    centre = int(mass.searchsorted(mass[-1] // 2, "right"))
     padded = cv2.copyMakeBorder(scaled, 0, 0, WIDTH // 2, WIDTH // 2, cv2.BORDER_CONSTANT)
     frame = (padded[:, centre : centre + WIDTH] > 127).view(np.uint8)
-    return _unless_noise(Silhouette(frame, box, mask.shape, _spans(mask, box.width, box.height)))
+    return _unless_noise(Silhouette(frame, box, mask.shape, _span(mask, box.width, box.height)))
 
 
 def _as_it_is(mask: Mask) -> Outcome:
     rows = mask if len(mask) == HEIGHT else (_scale(mask * np.uint8(255)) > 127).view(np.uint8)
     margin = (rows.shape[1] - WIDTH) // 2
-    fills = _spans(mask, *cv2.boundingRect(mask)[2:])
-    return _unless_noise(Silhouette(rows[:, margin : margin + WIDTH], None, mask.shape, fills))
+    span = _span(mask, *cv2.boundingRect(mask)[2:])
+    return _unless_noise(Silhouette(rows[:, margin : margin + WIDTH], None, mask.shape, span))
 
 
-def _spans(mask: Mask, width: int, height: int) -> bool:
-    return bool(min(height / mask.shape[0], width / mask.shape[1]) > 0.95)
+def _span(mask: Mask, width: int, height: int) -> tuple[float, float]:
+    return height / mask.shape[0], width / mask.shape[1]
 
 
 def _scale(rows: Mask) -> Mask:
@@ -135,8 +166,7 @@ def _without_entrances(outcomes: list[Outcome]) -> list[Outcome]:
     usual = np.median(areas)
     partial = (AREA_RANGE * areas < usual) | (areas > AREA_RANGE * usual)
     # A crop's edges say little, and there the body's area must tell.
-    always = touches.mean(axis=0) >= CROPPED_SHARE
-    of_a_crop = always | always[1] | (len({one.picture for one in seen.values()}) > 1)
+    of_a_crop = (touches.mean(axis=0) >= CROPPED_SHARE) | are_crops(list(seen.values()))
     at_edge = (touches & (~of_a_crop | partial[:, None])).any(axis=1)
     clear = {at for at, suspect in zip(seen, at_edge, strict=True) if not suspect}
     settled = list(outcomes)

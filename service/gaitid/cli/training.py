@@ -161,7 +161,7 @@ def explain(
 ) -> None:
     """Draw a walk's edge mask, and its heat maps after ASRE 1 and MSTA."""
     need_train_extra("torch", "matplotlib")
-    from gaitid.datasets.layouts import read_sequence
+    from gaitid.datasets.folders import read_sequence
     from gaitid_model.explanation import draw, explain
     from gaitid_model.networks.sources import read_source
     from gaitid_model.networks.weights import load_network

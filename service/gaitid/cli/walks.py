@@ -21,7 +21,7 @@ def inspect(
     fps: Fps = None,
 ) -> None:
     """Print a walk's quality as JSON, or the reason that it cannot be used."""
-    from gaitid.datasets.layouts import read_sequence
+    from gaitid.datasets.folders import read_sequence
     from gaitid.ingest.preview import preview
 
     frames, quality = read_sequence(walk, fps)
@@ -37,7 +37,7 @@ def convert(
     fps: Fps = None,
 ) -> None:
     """Normalise a walk, or an OpenGait pickle, into the packed form that the service takes."""
-    from gaitid.datasets.layouts import read_sequence
+    from gaitid.datasets.folders import read_sequence
     from gaitid.ingest.formats import bits
 
     frames, quality = read_sequence(walk, fps)

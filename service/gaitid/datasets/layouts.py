@@ -6,36 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from gaitid.datasets.pickles import to_npy
-from gaitid.errors import SetupError, Unusable
-from gaitid.ingest.files import File
-from gaitid.ingest.kinds import Kind
+from gaitid.datasets.folders import read_sequence, sort_files, title_of
+from gaitid.errors import SetupError
 from gaitid.ingest.limits import MIN_FRAMES
 from gaitid.ingest.names import (
     ANIMATED_SUFFIXES,
-    PICTURE_SUFFIXES,
     is_side_file,
     natural_order,
     suffix_of,
 )
-from gaitid.ingest.sequence import Walk, read_walk
+from gaitid.ingest.sequence import Walk
 from gaitid_model.labels import Label, of_subjects, subjects_of
 
-WHOLE_SEQUENCE_SUFFIXES = {".npy", ".pkl", ".zip"}
-# These often lie beside the frames as their source or a preview, and then do not count.
-OTHER_SEQUENCE_SUFFIXES = {
-    ".avi",
-    ".gait",
-    ".gz",
-    ".json",
-    ".mkv",
-    ".mov",
-    ".mp4",
-    ".npz",
-    ".tar",
-    ".tgz",
-    ".webm",
-}
 OU_MVLP_FOLDER = re.compile(r"Silhouette_(?P<view>\d+)-(?P<walk>\d+)", re.IGNORECASE)
 
 
@@ -47,23 +29,6 @@ class Entry(NamedTuple):
 
     def read(self) -> Walk:
         return read_sequence(self.location)
-
-
-def read_sequence(location: Path, fps: float | None = None) -> Walk:
-    paths = paths_of(location)
-    files = [File.of(os.path.split(path)[1], Path(path).read_bytes()) for path in paths]
-    if not files:
-        raise Unusable("empty_sequence", f"{location} holds no frames. Name one walk's own folder.")
-    return read_walk([to_npy(f) if _is_pickle(f) else f for f in files], fps)
-
-
-def paths_of(location: Path) -> list[str]:
-    """A data set may have 20 million of these, which is too many to make `Path`s of."""
-    if not location.is_dir():
-        return [str(location)]
-    with os.scandir(location) as listing:
-        files = [item for item in listing if not item.is_dir() and not is_side_file(item.name)]
-    return sorted(item.path for item in [f for f in files if _is_frame(f.name)] or files)
 
 
 def scan(root: Path) -> tuple[list[Entry], list[Path]]:
@@ -123,44 +88,22 @@ def _locations(subject: Path, strays: list[Path], *, is_walk: bool = False) -> I
     for folder, subfolders, listed in os.walk(subject, onerror=fail, followlinks=True):
         subfolders[:] = sorted(name for name in subfolders if not is_side_file(name))
         names = sorted(name for name in listed if not is_side_file(name))
-        frames = list(filter(_is_frame, names))
-        wholes = [name for name in names if suffix_of(name) in WHOLE_SEQUENCE_SUFFIXES]
-        if len(frames) < MIN_FRAMES:
-            wholes += _other_sequences(Path(folder), names, [*wholes, *subfolders])
-        yield from (Path(folder, name) for name in wholes)
+        frames, wholes = sort_files(Path(folder), names, subfolders)
         # A few pictures beside the walks are a portrait or a preview, not a walk that is too short.
         beside = subfolders or wholes or (Path(folder) == subject and not is_walk)
-        animated = any(suffix_of(name) in ANIMATED_SUFFIXES for name in frames)
-        if beside and len(frames) < MIN_FRAMES and not animated:
+        if beside and len(frames) < MIN_FRAMES:
             frames = []
+        # A walk's or a view's folder with one animation in it is named by the folder.
+        if (
+            len(wholes) == 1
+            and suffix_of(wholes[0]) in ANIMATED_SUFFIXES
+            and Path(folder) != subject
+        ):
+            frames, wholes = wholes, []
+        yield from (Path(folder, name) for name in wholes)
         if frames:
             yield Path(folder)
         strays += (Path(folder, name) for name in sorted({*names} - {*wholes, *frames}))
-
-
-def _other_sequences(folder: Path, names: list[str], found: list[str]) -> list[str]:
-    """One file of each stem that `found` lacks."""
-    taken, others = set(map(_stem, found)), []
-    for name in names:
-        suffix = suffix_of(name)
-        wanted = suffix in OTHER_SEQUENCE_SUFFIXES and _stem(name) not in taken
-        if wanted and (suffix != ".json" or b"counts" in (folder / name).read_bytes()):
-            taken.add(_stem(name))
-            others.append(name)
-    return others
-
-
-def _is_frame(name: str) -> bool:
-    suffix = suffix_of(name)
-    return not suffix or suffix in PICTURE_SUFFIXES
-
-
-def _is_pickle(file: File) -> bool:
-    return suffix_of(file.name) == ".pkl" or file.kind is Kind.PICKLE
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"(\.tar)?\.[a-z]\w*$", "", name, flags=re.IGNORECASE)
 
 
 def _label(subject: Path, location: Path) -> Label:
@@ -169,8 +112,8 @@ def _label(subject: Path, location: Path) -> Label:
     # Unpacking each subject's archive into a folder of its name doubles that level.
     if len(levels) > 2 and levels[0] == subject.name:
         del levels[0]
-    if not location.is_dir() and [_stem(location.name)] != levels[-1:]:
-        levels.append(_stem(location.name))
+    if not location.is_dir() and [title_of(location.name)] != levels[-1:]:
+        levels.append(title_of(location.name))
     return Label(*map(_text, [subject.name, *levels, "", ""][:3]))
 
 

@@ -15,7 +15,8 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from gaitid.datasets.cache import Cache, Row
-from gaitid.datasets.layouts import Entry, paths_of, read_sequence
+from gaitid.datasets.folders import paths_of, read_sequence
+from gaitid.datasets.layouts import Entry
 from gaitid.errors import Problem
 from gaitid.terminal import Terminal
 from gaitid_model.bundle import Preprocessing

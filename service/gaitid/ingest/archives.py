@@ -19,6 +19,8 @@ ZIP_ENTRY_MAGIC = b"PK\x01\x02"
 CHUNK_BYTES = 2**18
 MAX_TAR_HEADER_BYTES = 2**14
 MAX_TAR_ATTRIBUTES = 64
+# Looking at each kind of side file unpacks it once more.
+MAX_TAR_PASSES = 8
 
 
 def unpack(archive: File) -> list[File]:
@@ -87,7 +89,7 @@ class _TarStream:
     def __init__(self, file: File, start: Callable[[], IO[bytes]]) -> None:
         self._file, self._start, self._stream = file, start, start()
         self._room_for_headers: int | None = 4096 * limits.MAX_FILES
-        self.last_header = b""
+        self._passed, self.last_header = 0, b""
 
     def end_listing(self) -> None:
         self._room_for_headers = None
@@ -108,6 +110,8 @@ class _TarStream:
     def seek(self, position: int) -> None:
         # zlib-ng loses its place if it is rewound in the middle of a stream.
         if position < self.tell():
+            self._passed += self.tell()
+            limits.check_unpacked_size(self._file.name, self._passed // MAX_TAR_PASSES)
             self._stream = self._start()
         self._stream.seek(position)
 

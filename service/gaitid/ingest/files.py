@@ -35,11 +35,11 @@ class File:
         with decoding(self):
             return kind_of(self.open().read(HEAD_BYTES))
 
-    def read(self) -> bytes:
+    def read(self, opened: IO[bytes] | None = None) -> bytes:
         check_unpacked_size(self.name, self.size, MAX_HELD_BYTES)
         with decoding(self):
             # Reading a stated length keeps a file that lies about its size from unpacking more.
-            return self.open().read(self.size)
+            return (opened or self.open()).read(self.size)
 
 
 @contextmanager

@@ -13,7 +13,8 @@ MAX_PIXELS = 8_000_000_000
 MAX_UNPACKED_BYTES = 4 * 2**30
 # For what must be in memory at once.
 MAX_HELD_BYTES = 512 * 2**20
-MAX_JSON_VALUES = 8_000_000
+# For all the JSON in an upload, which takes up to ten times its size once it is parsed.
+MAX_JSON_BYTES, MAX_JSON_VALUES = 64 * 2**20, 8_000_000
 
 
 def check_frame_count(count: int) -> None:

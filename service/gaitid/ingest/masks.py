@@ -6,18 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitid.ingest import tones
 from gaitid.ingest.formats.contents import Pixels
+from gaitid.ingest.tones import DARK, NOISE, SHADOW
 from gaitid_model.arrays import Mask
 
 Bytes = NDArray[np.uint8]
-
-# How OpenCV's background subtractors mark a shadow. The person is what lies above.
-SHADOW = 127
-# Lossy compression moves a flat area's values, and tints grey, by less than this.
-NOISE = 20
-DARK, BRIGHT = 40, 215
-# A parser gives each part of the body a colour of its own.
-MAX_LABELS = 32
 
 # Uploads are already decoded side by side, and OpenCV needs memory for each thread of its own.
 cv2.setNumThreads(1)
@@ -44,12 +38,12 @@ def _to_bytes(picture: Pixels) -> Bytes:
     if picture.dtype == np.uint8 or picture.dtype == bool:
         return np.ascontiguousarray(picture).view(np.uint8)
     low, high = float(picture.min()), float(picture.max())
-    # Logits are far below 0; resizing a matte overshoots its range only a little.
-    if low < -0.3 * high:
+    # Logits are negative all over the background; a resized matte, only along the outline.
+    if low < -0.05 * high and (picture < 0).mean() > 0.3:
         return np.ascontiguousarray(picture > 0).view(np.uint8)
     white = 1 if high < 2 else 255 if high < 512 else 65535
-    scaled = np.ascontiguousarray(picture, np.float32).clip(0, white)
-    return np.asarray(cv2.convertScaleAbs(scaled, alpha=255 / white), np.uint8)
+    clipped = np.ascontiguousarray(picture, np.float32).clip(0, white)
+    return np.asarray(cv2.convertScaleAbs(clipped, alpha=255 / white), np.uint8)
 
 
 def _from_grey(grey: Bytes, is_video: bool) -> Mask | None:
@@ -58,14 +52,13 @@ def _from_grey(grey: Bytes, is_video: bool) -> Mask | None:
     if not is_video and (low, high) != (0, SHADOW) and _has_only(grey, low, high):
         mask = _above(grey, low)
         return mask ^ np.uint8(1) if _background(mask) else mask
-    grey = ~grey if _background(grey) > SHADOW else grey
-    tones = _histogram(grey)
-    # Compression scatters a shadow's value to both sides of 127.
-    darker, lighter = tones[SHADOW - NOISE : SHADOW + 1].sum(), tones[SHADOW + 1 :][:NOISE].sum()
-    has_shadow = darker + lighter > 0.6 * tones[DARK:BRIGHT].sum() and 20 * darker > lighter
-    if _is_photograph(tones):
-        return None
-    return _above(grey, (SHADOW + 255) // 2 if has_shadow else SHADOW)
+    is_inverted = _background(grey) > SHADOW
+    grey = ~grey if is_inverted else grey
+    counts = tones.count(grey)
+    if not is_video and tones.are_labels(counts):
+        return _from_labels(grey, 255 - SHADOW if is_inverted else SHADOW)
+    level = tones.threshold(counts, is_grey=True)
+    return None if level is None else _above(grey, level)
 
 
 def _from_colour(channels: list[Bytes], is_video: bool) -> Mask | None:
@@ -73,32 +66,34 @@ def _from_colour(channels: list[Bytes], is_video: bool) -> Mask | None:
     first, *others = channels
     if all(cv2.norm(first, other, cv2.NORM_INF) < NOISE for other in others):
         return _from_grey(functools.reduce(np.maximum, channels), is_video)
-    differences = (cv2.absdiff(one, np.full_like(one, _background(one))) for one in channels)
+    differences = [cv2.absdiff(one, np.full_like(one, _background(one))) for one in channels]
     contrast = np.asarray(functools.reduce(np.maximum, differences), np.uint8)
     low, high = _range(contrast)
     if not is_video and _has_only(contrast, low, high):
         return _above(contrast, low)
-    tones = _histogram(contrast)
-    if not is_video and np.count_nonzero(tones) <= MAX_LABELS and high > SHADOW // 2:
-        return _above(contrast, SHADOW // 2)
-    # A mask's colours are flat, or else a matte's, which saturates.
-    usual = DARK + int(tones[DARK:].argmax())
-    flat = tones[usual - NOISE : usual + NOISE].sum() + tones[max(BRIGHT, usual + NOISE) :].sum()
-    textured = tones[NOISE // 2 : SHADOW].sum() > 0.35 * tones.sum()
-    if textured or flat < 0.72 * tones[DARK:].sum():
+    counts = tones.count(contrast)
+    if not is_video and tones.are_labels(counts) and high > SHADOW:
+        return _from_labels(contrast, SHADOW)
+    lit = tones.sample(contrast) > DARK
+    hues = np.bincount(np.argmax([tones.sample(one)[lit] for one in differences], axis=0), None, 1)
+    if tones.is_colour_photograph(counts, is_one_hue=hues.max() >= 0.9 * hues.sum()):
         return None
-    return _above(contrast, max(DARK, usual // 2))
+    level = tones.threshold(counts, is_grey=False)
+    return None if level is None else _above(contrast, level)
 
 
-def _is_photograph(tones: NDArray[np.int64]) -> bool:
-    """A mask has mid-tones only along its outline, or a few flat ones for labels and shadows."""
-    dim, light, bright = np.add.reduceat(tones, [DARK + 1, SHADOW - 7, BRIGHT])
-    lit = dim + light + bright
-    # A person cut out of a photograph leaves the background black, but has dim clothes.
-    is_matte = bright > 0.2 * lit and dim < 2 * light
-    cut_out = dim > max(30, 0.3 * lit) and not is_matte
-    suspect = cut_out or dim + light > 0.35 * tones.sum()
-    return bool(suspect and np.count_nonzero(tones[DARK:BRIGHT]) > 8)
+def _from_labels(labels: Bytes, shadow: int) -> Mask:
+    """Labels below half the range may be parts of the body, or a shadow, a floor or a wall."""
+    bright = _above(labels, shadow)
+    is_dim = np.arange(256) < shadow
+    is_dim[_border(labels)] = False
+    dim = np.asarray(cv2.LUT(labels, is_dim.view(np.uint8)), np.uint8)
+    # Without its parts, a body has rows that are nearly empty. A shadow lies at the feet.
+    x, y, width, height = cv2.boundingRect(bright)
+    in_line = np.s_[:, max(0, x - width // 4) : x + width + width // 4]
+    lacking = dim[in_line].sum(axis=1) > 3 * bright[in_line].sum(axis=1)
+    above, below = lacking[: y + 4 * height // 5].sum(), lacking[y + height :].sum()
+    return bright | dim if above > 0.08 * height or below > 0.5 * height else bright
 
 
 def _range(grey: Bytes) -> tuple[int, int]:
@@ -119,11 +114,10 @@ def _background(grey: Bytes) -> int:
     """The corners' value or the border's median: even a tight crop's person covers under half."""
     if grey[0, 0] == grey[0, -1] == grey[-1, 0] == grey[-1, -1]:
         return int(grey[0, 0])
-    border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    border = _border(grey)
     middle = (len(border) - 1) // 2
     return int(np.partition(border, middle)[middle])
 
 
-def _histogram(grey: Bytes) -> NDArray[np.int64]:
-    step = 1 + min(grey.shape) // 150
-    return np.bincount(grey[::step, ::step].ravel(), minlength=256)
+def _border(grey: Bytes) -> Bytes:
+    return np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from gaitid_model.arrays import WIDTH, Frames
+from gaitid.ingest.limits import MIN_FRAMES
+from gaitid_model.arrays import FPS, WIDTH, Frames
 
 MIN_MOVING_PIXELS = 8
 HEAD_ROWS = slice(3, 8)
@@ -20,18 +21,39 @@ def is_still(frames: Frames) -> bool:
     return bool(np.count_nonzero(changing & (outline == 0)) < MIN_MOVING_PIXELS)
 
 
-def is_shuffled(frames: Frames) -> bool:
+def shows_order(frames: Frames, fps: float) -> bool:
+    """Whether the frames are enough, and close enough in time, for the next two to tell."""
+    return fps >= 0.8 * FPS and len(frames) >= fps
+
+
+def is_jerky(frames: Frames) -> bool:
     """Neighbouring frames of a walk at 25 fps differ half as much as any two do."""
-    share = frames.sum(axis=0, dtype=np.uint16) / len(frames)
-    step = np.count_nonzero(frames[1:] != frames[:-1]) / (len(frames) - 1)
-    return bool(step > 0.88 * (2 * share * (1 - share)).sum())
+    return _change(frames, 1) > 0.88
+
+
+def is_shuffled(frames: Frames) -> bool:
+    """A walk at a low rate is jerky too, but its poses come back with each step.
+
+    If they come back at once, two walks take turns.
+    """
+    if not is_jerky(frames):
+        return False
+    changes = [_change(frames, lag) for lag in range(2, MIN_FRAMES)]
+    return min(changes) > 0.8 or changes[0] < 0.6
+
+
+def is_frozen(frames: Frames, fps: float) -> bool:
+    """Whether one frame is repeated for half a second, as padding or a stalled camera does."""
+    changes = np.flatnonzero((frames[1:] != frames[:-1]).any(axis=(1, 2)))
+    return bool(np.diff(changes, prepend=-1, append=len(frames) - 1).max() > fps / 2)
 
 
 def is_shapeless(frames: Frames) -> bool:
-    """A trunk stays where it is. Random blobs have nothing in common."""
+    """A trunk stays where it is, and leaves room beside it. Blobs and panels do not."""
     counts = frames.sum(axis=0, dtype=np.uint16)
     steady = np.count_nonzero(counts > 0.9 * len(frames))
-    return bool(steady < 0.03 * counts.sum() / len(frames)) and is_shuffled(frames)
+    area = counts.sum() / len(frames)
+    return bool(area > 2 * MAX_AREA or (steady < 0.03 * area and is_jerky(frames)))
 
 
 def is_a_pair(frames: Frames) -> bool:
@@ -41,3 +63,10 @@ def is_a_pair(frames: Frames) -> bool:
     rows = cv2.erode(frames[:, HEAD_ROWS].reshape(-1, WIDTH), np.ones((1, 3), np.uint8))
     heads = (np.diff(rows.astype(np.int8), prepend=0) == 1).sum(axis=1)
     return bool((heads > 1).mean() > 0.45)
+
+
+def _change(frames: Frames, lag: int) -> float:
+    """How much frames that far apart differ, where any two differ by 1."""
+    share = frames.sum(axis=0, dtype=np.uint16) / len(frames)
+    step = np.count_nonzero(frames[lag:] != frames[:-lag]) / (len(frames) - lag)
+    return float(step / (2 * share * (1 - share)).sum())

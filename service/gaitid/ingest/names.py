@@ -7,12 +7,24 @@ from itertools import pairwise
 
 from natsort import index_natsorted, natsort_keygen, ns
 
-from gaitid.ingest.limits import MIN_FRAMES
+from gaitid.ingest.limits import MIN_FPS, MIN_FRAMES
 
 STILL_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"}
 ANIMATED_SUFFIXES = {".gif", ".tif", ".tiff", ".webp"}
 PICTURE_SUFFIXES = STILL_SUFFIXES | ANIMATED_SUFFIXES
-SIDE_SUFFIXES = (".csv", ".db", ".ini", ".log", ".md", ".txt", ".xml", ".yaml", ".yml")
+SIDE_SUFFIXES = (
+    ".csv",
+    ".db",
+    ".docx",
+    ".ini",
+    ".log",
+    ".md",
+    ".txt",
+    ".xlsx",
+    ".xml",
+    ".yaml",
+    ".yml",
+)
 EXTENSION = re.compile(r"\.[a-zA-Z]\w*$")
 LAST_NUMBER = re.compile(r"(?<!\d)\d+(?=\D*$)")
 ENDS_WITH_CLOCK_TIME = re.compile(r"\d\d[-_.:]?\d\d[-_.:]?(\d\d)\D$")
@@ -28,6 +40,15 @@ def suffix_of(name: str) -> str:
     return found[0].lower() if found else ""
 
 
+def stem_of(name: str) -> str:
+    """No longer than a file system allows, since sorting takes time for each character."""
+    return EXTENSION.sub("", name[-255:])
+
+
+def is_numbered(name: str) -> bool:
+    return bool(LAST_NUMBER.search(stem_of(name)))
+
+
 def is_side_file(*parts: str) -> bool:
     """Whether a path is what operating systems and tools leave beside the frames."""
     hidden = any(part.startswith(".") or part in ("__MACOSX", "@eaDir") for part in parts)
@@ -36,7 +57,7 @@ def is_side_file(*parts: str) -> bool:
 
 def frame_order(names: Sequence[str]) -> list[int]:
     """The positions of `names` in time. Equal names keep their order."""
-    stems = [EXTENSION.sub("", name) for name in names]
+    stems = list(map(stem_of, names))
     # After a dot comes a counter (`cam1.10`) or a fraction of a second (`1.2`). A counter ends in 0
     # every ten frames; a fraction does only if it is padded, and then it sorts like a counter.
     seconds = all("." in stem and not TRAILING_ZERO.search(stem) for stem in stems)
@@ -46,16 +67,37 @@ def frame_order(names: Sequence[str]) -> list[int]:
 
 def restart(names: Sequence[str]) -> tuple[str, str] | None:
     """Two names that show a second series, as `a-1`, `a-2`, … beside `b-1`, `b-2`, … do."""
-    series: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for name in names:
-        stem = EXTENSION.sub("", name)
-        if number := LAST_NUMBER.search(stem):
-            series[stem[: number.start()], stem[number.end() :]][number[0]] = name
+    series = _series(names)
     long = [(before, found) for (before, _), found in series.items() if len(found) >= MIN_FRAMES]
     for (before, first), (next_before, second) in pairwise(long):
         if (in_both := first.keys() & second.keys()) and not _is_time(before, next_before):
             return first[min(in_both)], second[min(in_both)]
+    # In `001_a1`, `001_a2`, `002_a1`, … the last number is a person's or a camera's. Were it a
+    # part of a second, it would take more values.
+    twins = [found for found in series.values() if len(found) > 1]
+    if len(twins) >= MIN_FRAMES and len({number for found in twins for number in found}) < MIN_FPS:
+        one, other, *_ = twins[0].values()
+        return one, other
     return None
+
+
+def missing_numbers(names: Sequence[str]) -> int:
+    """How many frames one series of numbers skips, at its usual step."""
+    series = _series(names)
+    counted = [found for (before, _), found in series.items() if not before.endswith(".")]
+    numbers = sorted(map(int, counted[0])) if len(series) == len(counted) == 1 else []
+    steps = [second - first for first, second in pairwise(numbers) if second > first]
+    usual = sorted(steps)[len(steps) // 4] if steps else 1
+    return sum((2 * step + usual) // (2 * usual) - 1 for step in steps if step > usual)
+
+
+def _series(names: Sequence[str]) -> dict[tuple[str, str], dict[str, str]]:
+    """The names by the text around their last number, and by that number."""
+    series: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        if number := LAST_NUMBER.search(stem := stem_of(name)):
+            series[stem[: number.start()], stem[number.end() :]][number[0]] = name
+    return series
 
 
 def _is_time(prefix: str, next_prefix: str) -> bool:

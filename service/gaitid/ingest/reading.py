@@ -10,20 +10,17 @@ from gaitid.errors import Unusable
 from gaitid.ingest import limits
 from gaitid.ingest.files import File, decoding, empty_sequence, several_sequences
 from gaitid.ingest.formats import open_file
-from gaitid.ingest.formats.contents import Contents, Pixels
+from gaitid.ingest.formats.contents import Contents, Pixels, Timing
 from gaitid.ingest.masks import to_mask
+from gaitid.ingest.names import missing_numbers
 from gaitid_model.figure import Dropped
 from gaitid_model.silhouette import Outcome, Provisional, reduce, settle
-
-# With this many photographs, and few masks, the rest of a colour video need not be decoded.
-ENOUGH_PHOTOGRAPHS = 2 * limits.MIN_FRAMES
 
 
 class Reading(NamedTuple):
     files: Sequence[File]
     outcomes: list[Outcome]
-    fps: float | None
-    """The rate that the file states."""
+    timing: Timing
 
     def name(self, position: int) -> str:
         return _frame_name(self.files, position)
@@ -37,10 +34,11 @@ def read_frames(files: Sequence[File]) -> Reading:
         limits.check_pixel_count(sum(_open(file, files).pixels for file in stored))
     positions = {file: position for position, file in enumerate(files)}
     reduced: dict[int, Provisional] = {}
-    pixels, photographs, fps = 0, [], None
+    pixels, photographs = 0, []
+    timing = Timing(missing=missing_numbers([file.path.name for file in files]))
     for file in stored:
         contents = _open(file, files)
-        fps = contents.fps
+        timing = contents.timing if len(files) == 1 else timing
         for position, picture in enumerate(_decode(file, contents), positions[file]):
             # A header may have understated these.
             limits.check_frame_count(position + 1)
@@ -51,11 +49,12 @@ def read_frames(files: Sequence[File]) -> Reading:
             mask = to_mask(picture, is_video=contents.is_video)
             reduced[position] = Dropped.NOT_A_MASK if mask is None else reduce(mask)
             photographs += [position] * (mask is None)
-            if len(photographs) >= max(ENOUGH_PHOTOGRAPHS, len(reduced) / 2):
+            # One or two may be a subtractor warming up. The rest of a colour video is not decoded.
+            if len(photographs) > limits.MIN_FRAMES:
                 raise not_a_mask(_frame_name(files, photographs[0]))
     if not reduced:
         raise empty_sequence()
-    return Reading(files, settle([reduced[position] for position in sorted(reduced)]), fps)
+    return Reading(files, settle([reduced[position] for position in sorted(reduced)]), timing)
 
 
 def not_a_mask(name: str) -> Unusable:
@@ -66,7 +65,7 @@ def not_a_mask(name: str) -> Unusable:
 
 
 def _open(file: File, files: Sequence[File]) -> Contents:
-    contents = open_file(file)
+    contents = open_file(file, len(files))
     if contents.frames > 1 and len(files) > 1:
         raise several_sequences(f"{file.name!r} holds several frames and is not alone")
     limits.check_pixel_count(contents.pixels)

@@ -7,22 +7,23 @@ from gaitid.ingest import motion
 from gaitid.ingest.limits import MAX_FPS, MIN_FPS, MIN_FRAMES
 from gaitid.ingest.reading import Reading, not_a_mask
 from gaitid_model.arrays import FPS, Frames
-from gaitid_model.figure import Dropped
+from gaitid_model.figure import CROP_MARGIN, Dropped
 from gaitid_model.silhouette import Silhouette
 
 ADVICE = {
-    Dropped.NO_FIGURE: "show no upright figure. Give masks of a walking person, with no border.",
+    Dropped.NO_FIGURE: "show no upright figure. Give masks of a walking person, with no border or "
+    "margin, and with the height before the width.",
     Dropped.SEVERAL_PEOPLE: "show more than one person. Give each person's masks alone.",
 }
 HINTS = {
-    Dropped.BLANK: "are blank: where a mask has more than two values, the person must be above "
-    "half the range, as above 127 of 255",
+    Dropped.BLANK: "are blank. A mask of several values must have the person above half the range, "
+    "as 127 marks a shadow",
     Dropped.CUT_OFF: "show the person partly outside the picture",
 }
 
 
 def refusal(
-    reading: Reading, usable: Frames, dropped: Counter[Dropped], resampled: int
+    reading: Reading, usable: Frames, dropped: Counter[Dropped], resampled: int, fps: float
 ) -> Unusable | None:
     received, enough = len(reading.outcomes), min(len(usable), resampled) >= MIN_FRAMES
     if received == 1:
@@ -40,40 +41,47 @@ def refusal(
             first = reading.name(reading.outcomes.index(reason))
             detail = f"{dropped[reason]} of {received} frames, starting with {first}, {advice}"
             return Unusable(reason.value, detail)
-    return _not_a_walk(reading, usable) if enough else _too_few(received, dropped, resampled)
+    return _not_a_walk(reading, usable, fps) if enough else _too_few(received, dropped, resampled)
 
 
 def check_rate(reading: Reading) -> float | None:
-    if reading.fps is not None and not MIN_FPS <= reading.fps <= MAX_FPS:
+    fps = reading.timing.fps
+    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
         raise Unusable(
             "bad_frame_rate",
-            f"{reading.files[0].name!r} plays at {reading.fps:.3g} frames a second, outside "
-            f"{MIN_FPS} to {MAX_FPS}. Give the rate at which it was recorded as `fps`.",
+            f"{reading.files[0].name!r} states {fps:.3g} frames a second, which is not "
+            f"from {MIN_FPS} to {MAX_FPS}. Give the rate at which it was recorded as `fps`.",
         )
-    return reading.fps
+    return fps
 
 
-def _not_a_walk(reading: Reading, usable: Frames) -> Unusable | None:
+def _not_a_walk(reading: Reading, usable: Frames, fps: float) -> Unusable | None:
     if motion.is_still(usable):
         return Unusable("no_motion", "Every frame shows the same pose. Give a person walking.")
-    if motion.is_shapeless(usable):
-        return Unusable(
-            "no_figure", "The frames show changing blobs. Give masks of a walking person."
-        )
     if _is_stretched([x for x in reading.outcomes if isinstance(x, Silhouette)]):
         return Unusable(
             "stretched_frames",
             "The person touches all four edges of frames of one size, so the crops were stretched. "
             "Give them at their own sizes, or padded with the aspect ratio kept.",
         )
+    if motion.is_shapeless(usable):
+        return Unusable("no_figure", f"The frames {ADVICE[Dropped.NO_FIGURE]}")
     if motion.is_a_pair(usable):
         return Unusable("several_people", f"The frames {ADVICE[Dropped.SEVERAL_PEOPLE]}")
+    # Shuffled walks of different people embed alike, and would match each other.
+    if motion.shows_order(usable, fps) and motion.is_shuffled(usable):
+        return Unusable(
+            "frames_out_of_order",
+            "The frames do not follow from each other. Give one person's, numbered in the order of "
+            f"time, and `fps` if they were not taken at {fps:g} a second.",
+        )
     return None
 
 
 def _is_stretched(seen: list[Silhouette]) -> bool:
     """A stride widens and narrows, so a crop of one size cannot fit it throughout."""
-    return len({x.picture for x in seen}) == 1 and sum(x.fills for x in seen) > 0.8 * len(seen)
+    filled = sum(min(one.span) > 1 - CROP_MARGIN for one in seen)
+    return len({one.picture for one in seen}) == 1 and filled > 0.8 * len(seen)
 
 
 def _too_few(received: int, dropped: Counter[Dropped], resampled: int) -> Unusable:

@@ -5,9 +5,10 @@ import pickle
 import numpy as np
 import pytest
 
-from benchmarks.forms import as_rle, as_tar, as_video, pngs
-from benchmarks.harness import as_zip
-from gaitid.datasets.layouts import find_sequences, read_sequence, scan
+from benchmarks.forms import as_pages, as_rle, as_tar, as_video, encode, pngs
+from benchmarks.harness import as_npy, as_zip
+from gaitid.datasets.folders import read_sequence
+from gaitid.datasets.layouts import find_sequences, scan
 from gaitid.errors import SetupError, Unusable
 from gaitid.ingest.formats import bits
 from tests import walks
@@ -99,13 +100,19 @@ def test_videos_and_other_files_are_sequences_unless_they_lie_beside_the_same_wa
     sequences = {
         "p/a.mp4": as_video(masks.repeat(2, axis=0), fps=50),
         "p/b.tar.gz": as_tar(pngs(masks)),
-        "p/c.json": json.dumps(as_rle(masks)).encode(),
+        "p/c.json": json.dumps(as_rle(masks)).encode("utf-16"),
         "p/d.gait": bits.write(FRAMES),
         "p/e.npy": walks.upload(frames=16),
+        "p/g.gif": as_pages(masks, "GIF"),
+        "p/h.tif": as_pages(masks, "TIFF"),
+        "p/i/animation.gif": as_pages(masks, "GIF"),
+        **{f"p/j/{n}.npy": as_npy(mask) for n, mask in enumerate(masks)},
+        **{f"p/k/{n}.json": json.dumps(rle).encode() for n, rle in enumerate(as_rle(masks))},
+        **{f"p/l/{n}.tif": encode(mask, "TIFF") for n, mask in enumerate(masks)},
     }
-    strays = ["p/e.mp4", "p/f.tar.gz", "p/f/source.mp4", "p/meta.json"]
+    strays = ["p/e.mp4", "p/f.tar.gz", "p/f/source.mp4", "p/g.mp4", "p/meta.json"]
     write(tmp_path, sequences | pngs(masks, "p/f/{}.png") | dict.fromkeys(strays, b"{}"))
     entries, ignored = scan(tmp_path)
-    assert [entry.label.walk for entry in entries] == list("abcdef")
+    assert [entry.label for entry in entries] == [("p", walk, "") for walk in "abcdefghijkl"]
     assert all((entry.read().frames == FRAMES).all() for entry in entries)
     assert set(ignored) == {tmp_path / name for name in strays}

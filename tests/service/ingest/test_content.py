@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.forms import as_rle, pngs
+from benchmarks.forms import as_rle, encode, pngs
 from benchmarks.harness import as_npy
 from tests import walks
 from tests.walks import clean, crop, overlap, read
@@ -87,10 +87,19 @@ def test_only_the_middle_of_a_long_walk_is_used_and_quality_says_so():
         ([], LONG, 25),
         ([], LONG[::4], 6.25),
         (["jumps"], np.concatenate([LONG, LONG]), 25),
-        (["out_of_order"], np.random.default_rng(0).permutation(clean(LONG)), 25),
+        (["jerky"], clean(walks.raw(frames=160))[::4], 25),
+        (["frozen"], LONG[[*range(20)] + [19] * 28], 25),
+        (["at_edge"], LONG[:, 70:], 25),
         (["low_resolution"], LONG[:, ::5, ::5], 25),
-        (["feet_at_edge"], LONG[:, :195], 25),
+        (["at_edge"], LONG[:, :195], 25),
     ],
 )
 def test_a_warning_says_what_may_lower_the_accuracy(warnings, frames, fps):
     assert read(as_npy(frames), fps).quality.warnings == warnings
+
+
+def test_frames_whose_numbers_are_missing_count_as_gaps():
+    kept = [*range(20), *range(28, 48)]
+    results = [{"image_id": n, "segmentation": as_rle(LONG[[n]])[0]} for n in kept]
+    for upload in (json.dumps(results).encode(), {f"{n}.png": encode(LONG[n]) for n in kept}):
+        assert read(upload).quality.warnings == ["gaps"]

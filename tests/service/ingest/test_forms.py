@@ -50,6 +50,12 @@ def parsed(mask):
     return mask[..., None] & colours[np.arange(len(mask)) // 30 % 4, None]
 
 
+def on_a_floor(mask):
+    picture = np.dstack([mask] * 3)
+    picture[200:, :, 2] |= 100
+    return picture
+
+
 def cut_out(mask):
     return np.dstack([np.random.default_rng(0).integers(0, 256, (*mask.shape, 3), np.uint8), mask])
 
@@ -108,7 +114,8 @@ CONTAINERS = {
     "gzipped npy": lambda m: gzip.compress(as_npy(m)),
     "npz": lambda m: as_npz(frames=m),
     "npz with annotations": lambda m: as_npz(masks=m, boxes=np.ones((20, 4)), subject="p1"),
-    "npz of frames": lambda m: as_npz(*m),
+    "npz with key points": lambda m: as_npz(m, np.ones((20, 17, 2)), m[0], *range(11)),
+    "npz of frames": lambda m: as_npz(*m, boxes=np.ones((20, 4)), subject="p1"),
     "zipped npz": lambda m: as_zip({"walk.npz": as_npz(m), "__MACOSX/._walk.npz": b"\0"}),
     "an array for each frame": lambda m: loose({f"{n}.npy": as_npy(x) for n, x in enumerate(m)}),
     "GIF": lambda m: as_pages(m, "GIF"),
@@ -121,16 +128,20 @@ CONTAINERS = {
     "Motion JPEG in avi": lambda m: as_video(m, "avi", "mjpeg", pixels="yuvj420p", b="4M"),
     "VP9 in webm": lambda m: as_video(m, "webm", "libvpx-vp9", crf="20"),
     "FFV1 in mkv": lambda m: as_video(m, "matroska", "ffv1", pixels="gray"),
-    "zipped video": lambda m: as_zip({"walk.mp4": as_video(m), "notes.txt": b"hello"}),
+    "zipped video": lambda m: as_zip({"walk.mp4": as_video(m), "thumb.jpg": encode(m[0], "JPEG")}),
     "RLE, compressed": lambda m: as_json(as_rle(m)),
     "RLE, plain counts": lambda m: as_json([plain_counts(mask) for mask in m]),
     "RLE from PowerShell": lambda m: as_json({"frames": as_rle(m)}, "utf-16", indent=4),
     "RLE with a BOM": lambda m: as_json({"masks": as_rle(m)}, "utf-8-sig"),
-    "RLE by frame number": lambda m: as_json(loose(dict(enumerate(as_rle(m))))),
+    "RLE by frame number": lambda m: as_json(loose(dict(enumerate(as_rle(m))) | {"fps": 25})),
     "RLE in a COCO file": coco_file,
+    "RLE with frame numbers": lambda m: as_json(
+        shuffled([{"frame": n, "segmentation": rle} for n, rle in enumerate(as_rle(m))])
+    ),
+    "RLE with side files": lambda m: zipped(SIDE | {"masks.json": as_json(as_rle(m))}),
     "RLE as a track": lambda m: as_json([{"video_id": 1, "segmentations": as_rle(m)}]),
     "RLE for each frame": lambda m: zipped(
-        {f"{n}.json": as_json([rle]) for n, rle in enumerate(as_rle(m))}
+        {f"{n}.json": as_json([rle]) for n, rle in enumerate(as_rle(m))} | SIDE
     ),
     "packed bits": lambda m: documented_bits(clean(m)),
 }
@@ -139,11 +150,15 @@ NAMES = {
     "mixed case": lambda m: loose({f"{'fF'[n % 2]}{n}.png": encode(x) for n, x in enumerate(m)}),
     "times as names": lambda m: loose({f"t_{n / 25}.png": encode(x) for n, x in enumerate(m)}),
     "misleading suffix": lambda m: zipped(pngs(m, "{}.dat") | SIDE),
+    "no suffix": lambda m: zipped(pngs(m, "{}") | SIDE),
     "zip from macOS": lambda m: zipped(pngs(m, "w/{:03d}.png") | MAC | {"w/": b""}),
     "tar from macOS": lambda m: as_tar(loose(pngs(m, "w/{}.png") | MAC | {"w/._1.png": b"\0"})),
     "zip with backslashes": lambda m: zipped(pngs(m, "a\\b\\{}.png") | {"notes.txt": b"hello"}),
     "zip of a hidden folder": lambda m: zipped(pngs(m, ".cache/{}.png")),
     "side files": lambda m: as_tar(loose(pngs(m, "a/{}.png") | SIDE)),
+    "key points for each frame": lambda m: as_tar(
+        loose(pngs(m) | {f"{n}.dat": b"1 2" for n in range(20)})
+    ),
     "a preview": lambda m: zipped(pngs(m, "w/{}.png") | {"preview.jpg": encode(m[0], "JPEG")}),
 }
 FRAMES = {
@@ -163,10 +178,22 @@ FRAMES = {
     "transparent palette": each(lambda mask: palette(mask, [9] * 6), transparency=0),
     "Matplotlib's colours": each(lambda mask: paint(mask, [68, 1, 84], [253, 231, 37])),
     "parts in colours": each(parsed),
+    "parts in greys": each(lambda mask: parsed(mask).max(axis=2)),
+    "red with a shadow": each(
+        lambda m: np.where(m[..., None], [255, 0, 0], shadowed(m)[..., None]).astype(np.uint8)
+    ),
+    "white over a navy floor": each(on_a_floor),
+    "transparent colour": each(
+        lambda mask: cut_out(mask)[..., :3] & mask[..., None] | 1,
+        transparency=(1, 1, 1),
+        compress_level=0,
+    ),
     "red on white": each(lambda mask: paint(mask, [255] * 3, [255, 0, 0])),
     "dark on light": each(lambda mask: ~mask),
     "dark on light, 0/1": each(lambda mask: ~mask // 255),
     "shadow at 127": each(shadowed),
+    "shadow at 50": each(lambda mask: np.where(shadowed(mask) == 127, np.uint8(50), mask)),
+    "shadow, dark on light": each(lambda m: np.where(shadowed(m) == 127, np.uint8(127), ~m)),
     "specks": lambda m: pngs(speckled(m)),
     "JPEG": each(lambda mask: mask, "JPEG", quality=90),
     "JPEG, dark on light": each(lambda mask: ~mask, "JPEG"),
@@ -180,7 +207,7 @@ FRAMES = {
     "0/1 float": lambda m: as_npy(m / 255),
     "0/255 float": lambda m: as_npy(m.astype(np.float32)),
     "faint matte": lambda m: as_npy((m / 255 * 0.9 + 0.04).astype(np.float16)),
-    "logits": lambda m: as_npy(np.where(m, 8, -20) + np.random.default_rng(0).random(m.shape)),
+    "logits": lambda m: as_npy(np.where(m, 11, -3) + np.random.default_rng(0).random(m.shape)),
     "big-endian, Fortran order": lambda m: as_npy(np.asfortranarray(m.astype(">u2"))),
     "channel last": lambda m: as_npy(m[..., None]),
     "channel first": lambda m: as_npy(m[:, None]),
@@ -204,6 +231,17 @@ def loosely_cropped(mask):
     return np.pad(crop(mask), np.random.default_rng(mask.sum()).integers(0, 12, (2, 2)))
 
 
+def letterboxed(mask):
+    tight = crop(mask)
+    scaled = cv2.resize(tight, (128 * tight.shape[1] // len(tight), 128))
+    return np.pad(scaled, ((0, 0), (0, 128 - scaled.shape[1])))
+
+
+def with_void(mask):
+    """As Pascal VOC has it: 1 within a rim of 255."""
+    return np.where(cv2.erode(mask, np.ones((3, 3), np.uint8)), np.uint8(1), mask)
+
+
 def enlarged(masks):
     return pngs([cv2.resize(mask, None, fx=3, fy=3) for mask in masks])
 
@@ -214,6 +252,13 @@ NEAR_FORMS = {
     "tight crops, dark on light": (0.9, each(lambda mask: ~crop(mask))),
     "loose crops": (0.9, each(loosely_cropped)),
     "crops padded into one array": (0.9, corner_padded),
+    "crops padded to 128×128": (0.88, each(letterboxed)),
+    "class 1 with a rim of 255": (0.99, each(with_void)),
+    "grey 135 in JPEG": (0.95, each(lambda mask: mask & 135, "JPEG")),
+    "green matte": (
+        0.85,
+        each(lambda m: cv2.GaussianBlur(paint(m, [0] * 3, [0, 191, 0]), (0, 0), 1)),
+    ),
     "three times the size": (0.88, enlarged),
     "soft matte": (0.88, lambda m: as_npy([cv2.GaussianBlur(x / 255, (0, 0), 1.5) for x in m])),
     "very soft matte": (0.85, each(lambda mask: cv2.GaussianBlur(mask, (0, 0), 3))),

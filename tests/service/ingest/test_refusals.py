@@ -80,6 +80,10 @@ def blobs():
     return np.array([cv2.GaussianBlur(field, (0, 0), 10) > 0.012 for field in fields])
 
 
+def in_turns(*walkers):
+    return np.stack([walks.normalised(n) for n in walkers], axis=1).reshape(-1, 64, 44)
+
+
 def stretched(masks, size):
     return as_npy([cv2.resize(crop(mask), size) for mask in masks])
 
@@ -115,7 +119,7 @@ FILES = [
     ("corrupt_file", "incomplete", lambda: cut(as_pages(WALK, "TIFF"))),
     ("corrupt_file", "incomplete", lambda: cut(as_pages(WALK, "TIFF", compression="tiff_lzw"))),
     ("corrupt_file", "incomplete", lambda: cut(as_pages(WALK, "PNG"))),
-    ("corrupt_file", "incomplete", lambda: cut(as_json(RLE))),
+    ("bad_rle", "one whole JSON document", lambda: cut(as_json(RLE))),
     ("corrupt_file", "take 7052 bytes", lambda: bits.write(clean(WALK))[:-352]),
     ("corrupt_file", "pickled objects", lambda: as_npy(np.array([{}], object))),
     ("bad_array", "NaN or infinity in frame 1", lambda: as_npy(np.where(WALK, np.nan, 0))),
@@ -132,6 +136,11 @@ FILES = [
     ("bad_frame_rate", "`fps`", lambda: as_video(WALK, fps=1)),
     ("several_sequences", "'a'", lambda: as_zip(pngs(WALK, "a/{}.png") | pngs(WALK, "b/{}.png"))),
     ("several_sequences", "'b1'", lambda: as_tar(pngs(WALK, "a{}") | pngs(WALK, "b{}"))),
+    ("several_sequences", "'1_id2'", lambda: pngs(WALK, "{}_id1") | pngs(WALK, "{}_id2")),
+    ("several_sequences", "suffix", lambda: FRAMES | pngs(WALK, "{:03d}.jpg")),
+    ("bad_frame_rate", "`fps`", lambda: as_json({"fps": "n/a", "frames": RLE})),
+    ("frames_out_of_order", "`fps`", lambda: as_npy(dice().permutation(walks.normalised()))),
+    ("frames_out_of_order", "one person's", lambda: as_npy(in_turns(1, 2))),
     ("several_sequences", "'a.npy'", lambda: as_npz(a=WALK, b=WALK)),
     ("several_sequences", "'a.mp4'", lambda: as_zip(FRAMES | {"a.mp4": as_video(WALK)})),
     ("several_sequences", "'a.zip'", lambda: dict.fromkeys(["a.zip", "b.zip"], as_zip(FRAMES))),
@@ -140,12 +149,12 @@ FILES = [
     ("several_people", "2 tracks", lambda: as_json([{"segmentations": RLE}] * 2)),
     (
         "several_people",
-        "two masks for the image '1'",
+        "2 masks for image_id 1",
         lambda: as_json([{"image_id": 1, "segmentation": RLE[0]}] * 2),
     ),
     ("no_figure", "20 of 20", lambda: as_npy(dice().random((20, 64, 44)) < 0.3)),
     ("no_figure", "20 of 20", lambda: as_npy(dice().random((20, 240, 352)) < 0.05)),
-    ("no_figure", "changing blobs", lambda: pngs(blobs())),
+    ("no_figure", "no upright figure", lambda: pngs(blobs())),
     ("not_a_mask", "Segment", lambda: as_npy(dice().integers(0, 256, (20, 60, 80, 3), np.uint8))),
 ]
 CONTENT = [
@@ -164,6 +173,11 @@ CONTENT = [
         "no_figure",
         "border",
         lambda m: as_npy(np.pad(m, ((0, 0), (1, 1), (1, 1)), constant_values=255)),
+    ),
+    (
+        "no_figure",
+        "margin",
+        lambda m: as_npy(np.pad(m, ((0, 0), (40, 40), (40, 40)), constant_values=255)),
     ),
     ("not_a_mask", "frame 1 of 'upload'", lambda m: as_video(scene(m))),
     ("not_a_mask", "'001.png'", lambda m: pngs(scene(m)[..., 0])),

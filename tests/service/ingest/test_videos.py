@@ -9,6 +9,9 @@ import pytest
 
 from benchmarks.forms import as_video
 from gaitid.errors import Problem
+from gaitid.ingest.files import File
+from gaitid.ingest.formats import videos
+from gaitid.ingest.kinds import Kind
 from gaitid_model.silhouette import resample
 from tests import walks
 from tests.walks import clean, overlap, read
@@ -46,7 +49,29 @@ def test_a_given_rate_wins_over_the_videos():
 def test_a_pause_in_a_recording_does_not_lower_its_rate(tmp_path):
     video = as_video(WALK, "webm", "libvpx", 30)
     paused = remuxed(video, tmp_path / "walk.webm", retime=lambda at: at + 3 * (at > 0))
-    assert read(paused).quality.fps == 30
+    quality = read(paused).quality
+    assert (quality.fps, quality.warnings) == (30, ["gaps"])
+
+
+def test_a_rate_that_changes_is_followed(tmp_path):
+    video = as_video([*WALK[:24], *WALK[24::2]], "webm", "libvpx", b="2M")
+    slowed = remuxed(
+        video, tmp_path / "walk.webm", retime=lambda at: max(at, 2 * at - Fraction(24, 25))
+    )
+    shown = [*range(24), *np.arange(24, 48, 2).repeat(2)][:47]
+    assert overlap(read(slowed).frames, clean(WALK)[shown]) > 0.99
+
+
+def test_a_webm_may_hold_the_mask_in_alpha():
+    pictures = np.stack([np.full_like(WALK, 90)] * 3 + [WALK], axis=3)
+    video = as_video(pictures, "webm", "libvpx-vp9", pixels="yuva420p", deadline="realtime", b="2M")
+    assert overlap(read(video).frames, clean(WALK)) > 0.99
+
+
+def test_an_avi_that_was_written_to_a_pipe_is_whole():
+    video = bytearray(as_video(WALK, "avi", "mpeg4", b="2M"))
+    struct.pack_into("<I", video, video.index(b"strh") + 40, 2**30)
+    assert read(bytes(video)).quality.frames_used == 48
 
 
 def test_a_video_that_is_stored_on_its_side_is_turned(tmp_path):
@@ -109,3 +134,14 @@ def test_a_video_cannot_make_the_decoder_open_a_file_or_a_url(tmp_path, monkeypa
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def test_not_even_a_container_that_is_made_to_open_files_can(tmp_path, monkeypatch):
+    (tmp_path / "other.mp4").write_bytes(as_video(WALK))
+    monkeypatch.chdir(tmp_path)
+    playlist = b"ffconcat version 1.0\nfile other.mp4\n"
+    with av.open(io.BytesIO(playlist), format="concat") as unguarded:
+        assert len(list(unguarded.decode())) == 48
+    monkeypatch.setitem(videos.CONTAINERS, Kind.MP4, "concat")
+    with pytest.raises(av.FFmpegError):
+        videos.read(File.of("upload", playlist), playlist, Kind.MP4)

@@ -1,37 +1,38 @@
 """Open a file by its content, whichever format that is."""
 
-import io
-
 from gaitid.errors import Problem, Unsupported
 from gaitid.ingest.files import File, decoding, several_sequences
 from gaitid.ingest.formats import arrays, bits, images, rle, videos
 from gaitid.ingest.formats.contents import Contents
 from gaitid.ingest.kinds import ARCHIVES, HEAD_BYTES, Kind, kind_of
-from gaitid.ingest.limits import MAX_HELD_BYTES, check_frame_count, check_unpacked_size
-
-READERS = {Kind.IMAGE: images.read, Kind.BITS: bits.read, Kind.JSON: rle.read}
+from gaitid.ingest.limits import check_frame_count
 
 
-def open_file(file: File) -> Contents:
+def open_file(file: File, companions: int = 1) -> Contents:
+    """`companions` counts the files that share the limits, this one among them."""
     with decoding(file):
         # Opened once: a second time would send a compressed tar back to its start.
-        stream = io.BufferedReader(file.open())  # type: ignore[type-var]
-        kind = kind_of(stream.peek(HEAD_BYTES))
-        if kind is Kind.ARRAY:
-            contents = arrays.read(file, stream)
-        elif kind in READERS or kind in videos.CONTAINERS:
-            check_unpacked_size(file.name, file.size, MAX_HELD_BYTES)
-            data = stream.read(file.size)
-            contents = (
-                READERS[kind](file, data) if kind in READERS else videos.read(file, data, kind)
-            )
-        else:
-            raise unreadable(file, kind)
+        stream = file.open()
+        kind = kind_of(stream.read(HEAD_BYTES))
+        stream.seek(0)
+        match kind:
+            case Kind.IMAGE:
+                contents = images.read(file, file.read(stream))
+            case Kind.ARRAY:
+                contents = arrays.read(file, stream)
+            case Kind.BITS:
+                contents = bits.read(file, file.read(stream))
+            case Kind.JSON:
+                contents = rle.read(file, stream, companions)
+            case Kind.MP4 | Kind.AVI | Kind.MATROSKA:
+                contents = videos.read(file, file.read(stream), kind)
+            case _:
+                raise _unreadable(file, kind)
     check_frame_count(contents.frames)
     return contents
 
 
-def unreadable(file: File, kind: Kind) -> Problem:
+def _unreadable(file: File, kind: Kind) -> Problem:
     if kind in ARCHIVES:
         return several_sequences(f"the archive {file.name!r} is not alone")
     advice = (

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from gaitid.errors import Unusable
 from gaitid.ingest import limits
-from gaitid.ingest.files import File, damaged, decoding, several_sequences
+from gaitid.ingest.files import File, damaged, several_sequences
 from gaitid.ingest.formats.contents import Contents, Pixels
-from gaitid.ingest.kinds import Kind
 
 CHANNELS = (1, 3, 4)
 MAX_HEADER_BYTES = 10_000
-# Boxes, scores and time stamps are narrower than any frame.
+# A list of key points is narrower than any frame.
 MIN_SIDE = 9
 
 
@@ -40,6 +39,8 @@ def read(file: File, stream: IO[bytes]) -> Contents:
     frames, *picture = stack
     channel_first = len(picture) == 3 and picture[0] in CHANNELS
     height, width = picture[channel_first:][:2]
+    if min(height, width) < MIN_SIDE and frames > 1:
+        raise misfit
     limits.check_frame_count(frames)
     limits.check_picture_size(file.name, height, width)
     if file.size < (size := math.prod(shape) * dtype.itemsize):
@@ -66,15 +67,6 @@ def read(file: File, stream: IO[bytes]) -> Contents:
             raise misfit
 
     return Contents(frames, frames * height * width, pictures())
-
-
-def is_annotation(file: File) -> bool:
-    """Whether this is a label, or a list of boxes or times, saved beside the frames."""
-    if file.kind is not Kind.ARRAY:
-        return False
-    with decoding(file):
-        shape, _, _ = _header(file, file.open())
-    return sum(length >= MIN_SIDE for length in shape) < 2
 
 
 def _header(file: File, stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:

@@ -13,7 +13,7 @@ from gaitid.ingest.files import File, damaged
 from gaitid.ingest.formats.contents import Contents, Pixels
 
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP", "TIFF", "GIF")
-PLAIN_MODES = {"1", "L", "I", "I;16", "I;16B", "F", "RGB", "RGBA"}
+PLAIN_MODES = {"1", "L", "I", "I;16", "I;16B", "F", "RGB"}
 GIF_FRAME_MAGIC = b"\x00\x21\xf9\x04"
 
 
@@ -56,7 +56,9 @@ def _pages(file: File, image: Image.Image, count: int) -> Iterator[Pixels]:
 
 
 def _pixels(page: Image.Image) -> Pixels:
-    if page.mode == "P" and not page.has_transparency_data:
+    if page.has_transparency_data:
+        return np.asarray(page.convert("RGBA"))
+    if page.mode == "P":
         colours = np.reshape(page.getpalette() or [], (-1, 3))
         page = page.convert("L" if (colours == colours[:, :1]).all() else "RGB")
-    return np.asarray(page if page.mode in PLAIN_MODES else page.convert("RGBA"))
+    return np.asarray(page if page.mode in PLAIN_MODES else page.convert("RGB"))

@@ -1,9 +1,10 @@
 """COCO's run-length encoding, in the JSON that segmenters and annotation tools write."""
 
 import json
+import math
+from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 import cv2
 import numpy as np
@@ -12,11 +13,12 @@ from pydantic import BaseModel, Field, PositiveInt, ValidationError
 from gaitid.errors import TooLarge, Unusable
 from gaitid.ingest import limits
 from gaitid.ingest.files import File
-from gaitid.ingest.formats.contents import Contents, Pixels
-from gaitid.ingest.names import frame_order
+from gaitid.ingest.formats.contents import Contents, Pixels, Timing
+from gaitid.ingest.names import frame_order, is_numbered, missing_numbers
 from gaitid_model.arrays import Integers
 
 MAX_COUNTS = 2_000_000
+FRAME_KEYS = ("image_id", "frame", "frame_id", "frame_idx", "frame_index")
 Count = Annotated[int, Field(ge=0, le=limits.MAX_SIDE**2)]
 
 
@@ -31,60 +33,84 @@ class Rle(BaseModel):
 BLANK = Rle(size=(1, 1), counts=[1])
 
 
-def read(file: File, data: bytes) -> Contents:
-    # Python needs some 60 bytes for a value that JSON writes in two.
-    if sum(map(data.count, (b",", b"[", b"{"))) > limits.MAX_JSON_VALUES:
-        raise TooLarge(
-            "unpacked_too_large",
-            f"{file.name!r} holds over {limits.MAX_JSON_VALUES:,} values. Give compressed counts.",
-        )
-    document = json.loads(data)
-    entries = _entries(file, document)
+def read(file: File, stream: IO[bytes], companions: int) -> Contents:
+    document = _parse(file, stream, companions)
+    fps = _rate(document.pop("fps", None)) if isinstance(document, dict) else None
+    entries, names = _entries(file, document)
     limits.check_frame_count(len(entries))
+    if names:
+        entries = [entries[position] for position in frame_order(names)]
     masks = [_validate(file, number, entry) for number, entry in enumerate(entries, 1)]
     for mask in masks:
         limits.check_picture_size(file.name, *mask.size)
-    fps = document.get("fps") if isinstance(document, dict) else None
     pixels = sum(mask.size[0] * mask.size[1] for mask in masks)
-    return Contents(len(masks), pixels, _pictures(file, masks), None if fps is None else float(fps))
+    return Contents(len(masks), pixels, _pictures(file, masks), Timing(fps, missing_numbers(names)))
 
 
-def _entries(file: File, document: Any) -> list[Any]:
-    """One for each frame, in the order of time."""
+def _parse(file: File, stream: IO[bytes], companions: int) -> Any:
+    too_large = TooLarge(
+        "unpacked_too_large",
+        f"{file.name!r} is past its share of {limits.MAX_JSON_BYTES >> 20} MB and "
+        f"{limits.MAX_JSON_VALUES:,} values of JSON. Give compressed counts, without indentation.",
+    )
+    if companions * file.size > limits.MAX_JSON_BYTES:
+        raise too_large
+    data = file.read(stream)
+    if companions * sum(map(data.count, (b",", b"[", b"{"))) > limits.MAX_JSON_VALUES:
+        raise too_large
+    try:
+        return json.loads(data)
+    except ValueError as error:
+        raise _bad(file, f"it is not one whole JSON document ({error})") from None
+
+
+def _rate(stated: Any) -> float | None:
+    """NaN is refused later, unless the request gives a rate."""
+    if stated is None:
+        return None
+    # FFmpeg's tools write it as a fraction.
+    above, _, below = str(stated).partition("/")
+    try:
+        return float(above) / float(below or 1)
+    except (ValueError, ZeroDivisionError):
+        return math.nan
+
+
+def _entries(file: File, document: Any) -> tuple[list[Any], list[str]]:
+    """One for each frame, with the frames' names if they have any."""
     match document:
         case {"counts": _} | {"segmentation": _}:
-            return [document]
-        case {"annotations": list(found), "images": [{"file_name": str()}, *_] as images}:
+            return [document], []
+        case {"annotations": list(found), "images": [{"id": _, "file_name": _}, *_] as images}:
             return _annotations(file, found, {image["id"]: image["file_name"] for image in images})
         case {"segmentations": list(found)} | {"frames": list(found)} | {"masks": list(found)}:
             return _annotations(file, found, {})
         case {"annotations": list(found)} | list(found):
             return _annotations(file, found, {})
-        case dict() if all(any(map(str.isdigit, name)) for name in document):
-            limits.check_frame_count(len(names := list(document)))
-            return [document[names[position]] for position in frame_order(names)]
+        case dict() if all(map(is_numbered, document)):
+            return list(document.values()), list(document)
     raise _bad(file, "it holds no list of masks")
 
 
-def _annotations(file: File, found: list[Any], names: dict[Any, str]) -> list[Any]:
+def _annotations(
+    file: File, found: list[Any], names: dict[Any, Any]
+) -> tuple[list[Any], list[str]]:
     match found:
         case [{"segmentations": list(track)}]:
-            return track
+            return track, []
         case [{"segmentations": _}, _, *_]:
             raise _several_people(file, f"{len(found)} tracks")
     limits.check_frame_count(len(found))
     described = [entry for entry in found if isinstance(entry, dict)]
     if len(tracks := {str(entry["track_id"]) for entry in described if "track_id" in entry}) > 1:
         raise _several_people(file, f"{len(tracks)} values of track_id")
-    images = [entry["image_id"] for entry in described if "image_id" in entry]
-    if len(images) < len(found):
-        return found
-    frames = [str(names.get(image, image))[-255:] for image in images]
-    order = frame_order(frames)
-    for first, second in pairwise(order):
-        if images[first] == images[second]:
-            raise _several_people(file, f"two masks for the image {frames[first]!r}")
-    return [found[position] for position in order]
+    for key in FRAME_KEYS:
+        if found and len(images := [e[key] for e in described if key in e]) == len(found):
+            [(image, count)] = Counter(images).most_common(1)
+            if count > 1:
+                raise _several_people(file, f"{count} masks for {key} {image!r}")
+            return found, [str(names.get(image, image)) for image in images]
+    return found, []
 
 
 def _validate(file: File, number: int, entry: Any) -> Rle:

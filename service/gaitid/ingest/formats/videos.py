@@ -3,24 +3,29 @@
 import io
 import math
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.video import VideoFrame, VideoStream
+from av.video.codeccontext import VideoCodecContext
 from av.video.plane import VideoPlane
 from av.video.reformatter import VideoReformatter
 
 from gaitid.errors import Unsupported
 from gaitid.ingest import limits
 from gaitid.ingest.files import File, damaged
-from gaitid.ingest.formats.contents import Contents, Pixels
+from gaitid.ingest.formats.contents import Contents, Pixels, Timing
 from gaitid.ingest.kinds import Kind
 
 CONTAINERS = {Kind.MP4: "mp4", Kind.AVI: "avi", Kind.MATROSKA: "matroska"}
 # A header may understate the size. Codecs round it up a little.
 DECODER_OPTIONS = {"max_pixels": str((limits.MAX_SIDE + 64) ** 2), "err_detect": "crccheck+explode"}
+# What an avi states that was written to a pipe.
+UNKNOWN_AVI_LENGTH = 2**30
+# FFmpeg's own decoders for these drop the alpha channel.
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 MAX_OTHER_PACKETS = 50 * limits.MAX_FRAMES
 
 
@@ -29,8 +34,8 @@ def read(file: File, data: bytes, kind: Kind) -> Contents:
         video = _stream(file, container)
         limits.check_picture_size(file.name, video.height, video.width)
         times = _frame_times(file, container, video)
-        pixels, fps = len(times) * video.height * video.width, _rate(video, times)
-    return Contents(len(times), pixels, _pictures(file, data, kind), fps, is_video=True)
+        pixels, timing = len(times) * video.height * video.width, _timing(video, times)
+    return Contents(len(times), pixels, _pictures(file, data, kind), timing, is_video=True)
 
 
 def _open(data: bytes, kind: Kind) -> InputContainer:
@@ -67,35 +72,40 @@ def _frame_times(file: File, container: InputContainer, video: VideoStream) -> l
         if not packet.size or stamp is None:
             continue
         end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
-        if packet.stream_index == video.index:
+        if packet.stream_index == video.index and not packet.is_discard:
             times.append(float(stamp * packet.time_base))
             limits.check_frame_count(len(times))
     stated = (container.duration or 0) / av.time_base
     if container.format.name == "avi" and video.time_base:
-        stated = float(video.frames * video.time_base)
+        stated = float(video.frames % UNKNOWN_AVI_LENGTH * video.time_base)
     if not times or stated > end + 2.5 * end / len(times):
         raise damaged(file, f"it breaks off after {end:.1f} of {stated:.1f} s")
     return sorted(times)
 
 
-def _rate(video: VideoStream, times: list[float]) -> float | None:
-    """From the time stamps, without pauses, for a recorder may state any rate or none."""
+def _timing(video: VideoStream, times: list[float]) -> Timing:
+    """From the time stamps, for a recorder may state any rate or none. Pauses are closed up."""
     steps = np.diff(times)
-    if not len(steps) or not (usual := np.median(steps)):
-        return None
-    measured = 1 / float(steps[steps < 5 * usual].mean())
+    if not len(steps) or not (usual := float(np.median(steps))):
+        return Timing()
+    pauses = steps > 5 * usual
+    missing = round(steps[pauses].sum() / usual) - int(pauses.sum())
+    measured = 1 / float(steps[~pauses].mean())
+    # Some containers round time stamps to a millisecond.
+    if np.ptp(steps[~pauses]) > 0.0015:
+        return Timing(measured, missing, [*np.where(pauses, usual, steps), usual])
     stated = float(video.guessed_rate or 0)
-    return stated if math.isclose(stated, measured, rel_tol=0.01) else measured
+    return Timing(stated if math.isclose(stated, measured, rel_tol=0.01) else measured, missing)
 
 
 def _pictures(file: File, data: bytes, kind: Kind) -> Iterator[Pixels]:
     with _open(data, kind) as container:
         video = _stream(file, container)
-        video.codec_context.options = dict(DECODER_OPTIONS)
-        video.codec_context.thread_count = 1
+        decoder = _decoder(video)
+        frames = (frame for packet in container.demux(video) for frame in decoder.decode(packet))
         stretch, turns = float(video.sample_aspect_ratio or 1), 0
         converter = VideoReformatter()
-        for number, frame in enumerate(container.decode(video), 1):
+        for number, frame in enumerate(frames, 1):
             if frame.is_corrupt:
                 raise damaged(file, f"frame {number} has errors")
             # Asking a frame for its rotation keeps it in memory until Python next collects cycles.
@@ -105,6 +115,14 @@ def _pictures(file: File, data: bytes, kind: Kind) -> Iterator[Pixels]:
             limits.check_picture_size(file.name, frame.height, max(width, frame.width))
             converted = converter.reformat(frame, width, format=_plain_format(frame), threads=1)
             yield np.rot90(converted.to_ndarray(), turns)
+
+
+def _decoder(video: VideoStream) -> VideoCodecContext:
+    decoder, tags = video.codec_context, {k.lower(): v for k, v in video.metadata.items()}
+    if tags.get("alpha_mode") == "1" and decoder.name in ALPHA_DECODERS:
+        decoder = cast(VideoCodecContext, av.CodecContext.create(ALPHA_DECODERS[decoder.name], "r"))
+    decoder.options, decoder.thread_count = dict(DECODER_OPTIONS), 1
+    return decoder
 
 
 def _plain_format(frame: VideoFrame) -> str:
