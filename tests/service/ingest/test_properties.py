@@ -33,6 +33,7 @@ SAVERS = {
     "GIF": lambda: as_pages(WALK, "GIF"),
     "TIFF": lambda: as_pages(WALK > 0, "TIFF"),
     "WebP": lambda: as_pages(WALK, "WEBP", lossless=True),
+    "PNG": lambda: encode(WALK[0]),
     "JPEG": lambda: encode(WALK[0], "JPEG"),
     "mp4": lambda: as_video(WALK),
     "avi": lambda: as_video(WALK, "avi", "mpeg4"),
@@ -77,7 +78,7 @@ def test_damaged_bytes_give_a_walk_or_a_refusal(form, changes):
         np.testing.assert_array_equal(frames, clean(WALK))
 
 
-@pytest.mark.parametrize("form", sorted(SAVERS.keys() - {"JPEG"}))
+@pytest.mark.parametrize("form", sorted(SAVERS.keys() - {"JPEG", "PNG"}))
 @settings(seeded, max_examples=60)
 @given(st.floats(0, 1) | st.floats(0.9, 1))
 def test_a_file_that_is_cut_short_is_refused_unless_its_frames_are_all_there(form, share):

@@ -1,5 +1,7 @@
 """Open a file by its content, whichever format that is."""
 
+import io
+
 from gaitid.errors import Problem, Unsupported
 from gaitid.ingest.files import File, decoding, several_sequences
 from gaitid.ingest.formats import arrays, bits, images, rle, videos
@@ -7,12 +9,14 @@ from gaitid.ingest.formats.contents import Contents
 from gaitid.ingest.kinds import ARCHIVES, HEAD_BYTES, Kind, kind_of
 from gaitid.ingest.limits import check_frame_count
 
+SMALL_FILE_BYTES = 2**20
+
 
 def open_file(file: File, companions: int = 1) -> Contents:
     """`companions` counts the files that share the limits, this one among them."""
     with decoding(file):
-        # Opened once: a second time would send a compressed tar back to its start.
-        stream = file.open()
+        # Going back, except within a stream's buffer, sends a compressed tar back to its start.
+        stream = io.BytesIO(file.read()) if file.size < SMALL_FILE_BYTES else file.open()
         kind = kind_of(stream.read(HEAD_BYTES))
         stream.seek(0)
         match kind:
