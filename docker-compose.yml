@@ -23,12 +23,17 @@ services:
       GAITID_DATABASE_URL: ${GAITID_DATABASE_URL:-postgresql://gaitid@/gaitid?host=/run/postgresql}
       # The service treats an empty variable as unset.
       GAITID_API_KEY: ${GAITID_API_KEY:-}
+      GAITID_RATE_LIMIT: ${GAITID_RATE_LIMIT:-}
+      GAITID_AUDIT_DAYS: ${GAITID_AUDIT_DAYS:-}
       GAITID_MODEL: ${GAITID_MODEL:-}
       GAITID_FALSE_MATCH_RATE: ${GAITID_FALSE_MATCH_RATE:-}
+      GAITID_VERIFY_FALSE_MATCH_RATE: ${GAITID_VERIFY_FALSE_MATCH_RATE:-}
       GAITID_QUEUE_WINDOWS: ${GAITID_QUEUE_WINDOWS:-}
       GAITID_MAX_BODY_MB: ${GAITID_MAX_BODY_MB:-}
       GAITID_MAX_REQUESTS: ${GAITID_MAX_REQUESTS:-}
       GAITID_UPLOAD_SECONDS: ${GAITID_UPLOAD_SECONDS:-}
+      GAITID_DRAIN_SECONDS: ${GAITID_DRAIN_SECONDS:-}
+      GAITID_LOG_FORMAT: ${GAITID_LOG_FORMAT:-}
     ports:
       - host_ip: ${GAITID_HOST:-127.0.0.1}
         published: ${GAITID_PORT:-8000}
@@ -57,7 +62,7 @@ services:
       start_period: 1h # A new model embeds the whole gallery again before it is ready.
     deploy: *gpu
     restart: unless-stopped # The service exits on a CUDA fault.
-    stop_grace_period: 30s
+    stop_grace_period: 100s # Longer than GAITID_DRAIN_SECONDS.
     init: true
     read_only: true
     tmpfs: [/tmp]

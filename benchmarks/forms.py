@@ -64,8 +64,8 @@ def as_video(
     with av.open(buffer, "w", container) as output:
         stream = output.add_stream(codec, fps, options)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = masks[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.cctx.height, stream.cctx.width = masks[0].shape[:2]
+        stream.cctx.pix_fmt = pixels
         for mask in masks:
             layout = {(): "gray", (3,): "rgb24", (4,): "rgba"}[mask.shape[2:]]
             frame = av.VideoFrame.from_ndarray(mask, layout)

@@ -60,9 +60,10 @@ class Server:
 def running(
     folder: Path,
     command: Sequence[str] = (sys.executable, "-m", "gaitid", "serve"),
+    until: str = "/readyz",
     **settings: Any,
 ) -> Iterator[Server]:
-    """Serve `folder/data` with default settings but for `settings`, and wait until it is ready."""
+    """Serve `folder/data` with the defaults but for `settings`. Waits `until` a route answers."""
     settings = {"data_dir": folder / "data", "port": free_port(), **settings}
     log, url = folder / f"{settings['port']}.log", f"http://127.0.0.1:{settings['port']}"
     with (
@@ -74,13 +75,13 @@ def running(
         )
         try:
             server = Server(process, client, log)
-            server.wait_for("/readyz")
+            server.wait_for(until)
             key = settings.get("api_key") or (settings["data_dir"] / "api-key").read_text().strip()
             client.headers["Authorization"] = f"Bearer {key}"
             yield server
         finally:
             process.terminate()
-            process.wait(60)
+            process.wait(120)
 
 
 def environment(**settings: Any) -> dict[str, str]:

@@ -15,20 +15,21 @@ import typer
 
 from benchmarks.accuracy import casia_a
 from benchmarks.harness import as_npy, running
+from benchmarks.population import TEMPLATES_A_SUBJECT, Population, fill
 from gaitid.datasets.layouts import find_sequences
-from gaitid.gallery.database import Database
 from gaitid.gallery.index import Faiss
-from gaitid.gallery.search import DEFAULT_GALLERY, Searcher
-from gaitid.gallery.store import Store, Subject
+from gaitid.gallery.search import Probe
+from gaitid.gallery.texts import DEFAULT_GALLERY
 from gaitid.inference.worker import Worker
 from gaitid.ingest.files import File
 from gaitid.ingest.sequence import read_walk
+from gaitid.service import Service
+from gaitid.settings import Settings
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.bundle import Bundle
 from gaitid_model.distance import relative_error
 
 Input = TypeVar("Input")
-TEMPLATES_A_SUBJECT = 5
 
 
 def timed(title: str, work: Callable[[Input], object], inputs: Sequence[Input]) -> None:
@@ -85,20 +86,13 @@ def main(data: Path, model: str = "base", walks: int = 20, templates: int = 10_0
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        with closing(Database(None, folder)) as database:
-            store, random = Store(database, bundle), np.random.default_rng(0)
-
-            def add_mixture(row: int) -> None:
-                weights = random.dirichlet(np.full(walks, 3 / walks)).astype(np.float32)
-                subject = Subject(str(row // TEMPLATES_A_SUBJECT))
-                store.add(DEFAULT_GALLERY, subject, frames[0], np.tensordot(weights, embeddings, 1))
-
-            for row in range(templates):
-                add_mixture(row)
-            searcher = Searcher(store, bundle, faiss, lambda x: worker.embed(x).result(), 0.01)
-            title = f"Search {templates:,} templates"
+        with closing(Service(Settings(data_dir=folder, model=model, database_url=None))) as service:
+            people = Population(embeddings[None], templates)
+            fill(service, people, frames[0], range(templates // TEMPLATES_A_SUBJECT))
             timed(
-                title, lambda x: searcher.search(DEFAULT_GALLERY, frames[0], x, 5), list(embeddings)
+                f"Search {templates:,} templates",
+                lambda x: service.searcher.identify(DEFAULT_GALLERY, Probe(frames[0], x), 5),
+                list(embeddings),
             )
 
         start = time.perf_counter()

@@ -9,6 +9,7 @@ from sqlalchemy import create_engine, make_url
 
 from benchmarks.harness import running
 from gaitid_model.bundle import Bundle
+from tests.galleries import opened, points
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -64,6 +65,17 @@ def server(tmp_path_factory):
     """One service for the tests that need no settings of their own."""
     with running(tmp_path_factory.mktemp("server"), model="small") as server:
         yield server
+
+
+@pytest.fixture
+def service(tmp_path, database_url):
+    with opened(tmp_path, database_url) as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def embeddings(small):
+    return points(small)
 
 
 @pytest.fixture

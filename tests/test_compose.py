@@ -186,3 +186,11 @@ def test_a_bundle_of_ones_own_is_mounted_read_only_and_served(resolve, overrides
 def test_the_bundle_file_asks_for_its_variable(resolve):
     with pytest.raises(ValueError, match="Set GAITID_BUNDLE"):
         resolve(["bundle"])
+
+
+@each_variant
+def test_two_replicas_share_the_database_and_the_key_and_have_a_port_each(resolve, overrides):
+    one, two = (resolve([*overrides, *more])["gaitid"] for more in ([], ["replicas"]))
+    assert two["scale"] == 2
+    assert [(p["host_ip"], p["published"]) for p in two["ports"]] == [("127.0.0.1", "8000-8001")]
+    assert (two["environment"], mounts(two)) == (one["environment"], mounts(one))

@@ -52,8 +52,8 @@ class Projection:
         return len(self.axes)
 
     def __call__(self, embedding: Floats) -> Floats:
-        """`[parts, channels]` to `[dimensions]`."""
-        return self._matrix @ (embedding.ravel() - self.mean)
+        """`[..., parts, channels]` to `[..., dimensions]`."""
+        return (embedding.reshape(*embedding.shape[:-2], -1) - self.mean) @ self._matrix.T
 
     @cached_property
     def _matrix(self) -> Floats:

@@ -112,8 +112,12 @@ class Strangers(BaseModel, frozen=True):
         smaller than the calibration's gets no looser threshold.
         """
         subjects = max(subjects, self.subjects)
-        each = max(templates / subjects, MIN_TEMPLATES)
         rate = -math.expm1(math.log1p(-false_match_rate) / subjects)
+        return self.subject_threshold(rate, templates / subjects)
+
+    def subject_threshold(self, rate: float, templates: float) -> float:
+        """The distance within which that share of strangers come to one subject's templates."""
+        each = max(templates, MIN_TEMPLATES)
         # Templates beyond the most that were measured count as independent chances.
         rate /= max(1, each / self.tails[-1].templates)
         log_distances = np.minimum.accumulate([tail.log_distance(rate) for tail in self.tails])

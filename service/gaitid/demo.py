@@ -7,8 +7,8 @@ import zipfile
 import httpx
 from PIL import Image
 
+from gaitid.access.first_key import KEY_FILE, read_first_key
 from gaitid.errors import SetupError
-from gaitid.keys import KEY_FILE
 from gaitid.settings import Settings
 from gaitid_model.synthetic import Walker
 
@@ -18,7 +18,7 @@ STRANGER = 4
 
 def run_demo(settings: Settings) -> None:
     url, key_file = f"http://{settings.host}:{settings.port}", settings.data_dir / KEY_FILE
-    headers = {"Authorization": f"Bearer {key_file.read_text('utf-8').strip()}"}
+    headers = {"Authorization": f"Bearer {read_first_key(settings.data_dir)}"}
     lines = ["", "The walkers are synthetic: drawn figures, not people.", ""]
     with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
 

@@ -35,12 +35,20 @@ class Unauthorised(Problem):
         return {"WWW-Authenticate": "Bearer"}
 
 
+class Forbidden(Problem):
+    status = 403
+
+
 class NotFound(Problem):
     status = 404
 
 
 class TooSlow(Problem):
     status = 408
+
+
+class Conflict(Problem):
+    status = 409
 
 
 class TooLarge(Problem):
@@ -55,8 +63,8 @@ class Unusable(Problem):
     status = 422
 
 
-class Unavailable(Problem):
-    status = 503
+class Passing(Problem):
+    """The same request may succeed after `retry_after` seconds."""
 
     def __init__(self, code: str, detail: str, retry_after: int = 1) -> None:
         super().__init__(code, detail)
@@ -65,3 +73,11 @@ class Unavailable(Problem):
     @property
     def headers(self) -> dict[str, str]:
         return {"Retry-After": str(self.retry_after)}
+
+
+class TooFrequent(Passing):
+    status = 429
+
+
+class Unavailable(Passing):
+    status = 503

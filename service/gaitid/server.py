@@ -5,22 +5,33 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import closing
+from socket import socket
 
 import uvicorn
 
 from gaitid.api.app import create_app
 from gaitid.errors import Problem, SetupError
+from gaitid.logs import configure_logging
 from gaitid.service import Service
 from gaitid.settings import Settings
-
-DRAIN_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket] | None = None) -> None:
+        """uvicorn stops listening, and lets the requests in progress finish."""
+        self._service.draining = True
+        await super().shutdown(sockets)
+
+
 def serve(settings: Settings, when_ready: Callable[[], None] = lambda: None) -> bool:
     """Whether the service ended without a fault."""
-    _configure_logging()
+    configure_logging(settings.log_format)
     failed = threading.Event()
 
     def fail() -> None:
@@ -38,15 +49,18 @@ def serve(settings: Settings, when_ready: Callable[[], None] = lambda: None) -> 
                 fail()
 
     with closing(Service(settings, fail)) as service:
+        service.make_first_key()
         config = uvicorn.Config(
             create_app(service),
             settings.host,
             settings.port,
             log_config=None,
+            access_log=False,  # Paths and queries name subjects.
+            ws="none",
             server_header=False,
-            timeout_graceful_shutdown=DRAIN_SECONDS,
+            timeout_graceful_shutdown=settings.drain_seconds,
         )
-        server = uvicorn.Server(config)
+        server = _Server(config, service)
         # uvicorn raises a signal again once it has stopped. That must not end the process before
         # the database is closed, when SQLite moves its log into the main file.
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -57,19 +71,3 @@ def serve(settings: Settings, when_ready: Callable[[], None] = lambda: None) -> 
             threading.Thread(target=get_ready, name="start", daemon=True).start()
             server.run([listener])
     return not failed.is_set()
-
-
-def _configure_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for name in ("gaitid", "uvicorn"):
-        logging.getLogger(name).setLevel(logging.INFO)
-    logging.getLogger("uvicorn.access").addFilter(_hide_query)
-
-
-def _hide_query(record: logging.LogRecord) -> bool:
-    """A query can hold a subject's id, name and metadata."""
-    if isinstance(record.args, tuple):
-        record.args = tuple(
-            value.partition("?")[0] if isinstance(value, str) else value for value in record.args
-        )
-    return True

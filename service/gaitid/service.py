@@ -1,108 +1,130 @@
-"""The parts of a running service, and the path of a request through them."""
+"""The parts of a running service, from its start to its stop."""
 
-import asyncio
 import logging
 import os
-import uuid
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+from gaitid.access.first_key import ensure_first_key
+from gaitid.access.keys import Keys
+from gaitid.check import Report, check
 from gaitid.errors import Unavailable
-from gaitid.gallery.database import CONNECTIONS, Database
+from gaitid.gallery.conversion import Converter
+from gaitid.gallery.galleries import Galleries
 from gaitid.gallery.index import Faiss
-from gaitid.gallery.search import Result, Searcher
-from gaitid.gallery.store import Store, Subject
+from gaitid.gallery.mirrors import Mirrors
+from gaitid.gallery.search import Rates, Searcher
+from gaitid.gallery.store import Store
+from gaitid.gallery.subjects import Subjects
 from gaitid.inference.worker import Worker
-from gaitid.ingest.files import File
-from gaitid.ingest.preview import preview
-from gaitid.ingest.quality import Quality
-from gaitid.ingest.sequence import Walk, read_walk
-from gaitid.keys import Keys
+from gaitid.metrics import Metrics
+from gaitid.pools import Pool
 from gaitid.settings import Settings
-from gaitid_model.arrays import Floats
+from gaitid.storage.database import Database
+from gaitid.storage.ledger import Ledger
+from gaitid.upkeep import Upkeep
 from gaitid_model.bundle import Bundle
+
+# Of the model's queue, counted in walks: what one conversion or bulk enrolment may take.
+BACKGROUND_SHARE = 1 / 16
+BULK_ENROLMENTS = 2
 
 log = logging.getLogger(__name__)
 
 
 class Service:
-    """All blocking work runs in threads, so the event loop only moves bytes."""
+    """All blocking work runs in its pools, so the event loop only moves bytes."""
 
-    def __init__(self, settings: Settings, on_fault: Callable[[], None]) -> None:
+    def __init__(self, settings: Settings, on_fault: Callable[[], None] = lambda: None) -> None:
         bundle = Bundle.load(settings.model)
-        strangers = bundle.calibration.strangers  # Refuse an uncalibrated bundle before all else.
+        calibration = bundle.calibration  # Refuse an uncalibrated bundle before all else.
         self.settings, self.model_id = settings, bundle.manifest.model_id
         self.worker = Worker(bundle, settings.device, settings.queue_windows, on_fault)
         self.faiss = Faiss(self.worker.device)
+        self.batch = max(1, int(BACKGROUND_SHARE * self.worker.capacity))
+
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        url = settings.database_url.get_secret_value() if settings.database_url else None
-        self._database = Database(url, settings.data_dir)
-        self.keys = Keys(settings, self._database)
-        self._store = Store(self._database, bundle)
-        self._searcher = Searcher(
-            self._store,
-            bundle,
-            self.faiss,
-            lambda frames: self.worker.embed(frames).result(),
-            settings.false_match_rate or bundle.calibration.false_match_rate,
+        self.database = Database(*settings.database)
+        self.ledger = Ledger(self.database)
+        self.keys = Keys(self.ledger, settings.api_key)
+        self.galleries, self.subjects = Galleries(self.ledger), Subjects(self.ledger)
+        self.store = Store(self.database, bundle)
+        converter = Converter(self.store, self.worker.embed, self.batch)
+        self._mirrors = Mirrors(
+            self.store, converter, lambda: self.faiss.new_index(bundle.projection.dimensions)
         )
-        # Apart, so that long uploads cannot hold up searches whose walks are already embedded.
-        self.decoders = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "ingest")
-        self._queries = ThreadPoolExecutor(CONNECTIONS, "gallery")
-        self._ready = False
+        identify_rate = settings.false_match_rate or calibration.false_match_rate
+        rates = Rates(identify_rate, settings.verify_false_match_rate)
+        self.searcher = Searcher(self.store, self._mirrors, converter, bundle, rates)
+        self._upkeep = Upkeep(self.database, self._mirrors, settings.audit_days)
+
+        # Apart, so that long uploads cannot hold up searches whose walks are already embedded,
+        # nor either of them a refusal, nor an import any of these.
+        room = 2 * settings.max_requests
+        self.decoders = Pool("ingest", min(os.cpu_count() or 1, 4), room)
+        self.queries, self.lookups = Pool("gallery", 8, room), Pool("lookup", 2, 2 * room)
+        self.chores = Pool("chore", 2, 8)
+        self._bulk_turns = threading.Semaphore(BULK_ENROLMENTS)
+
+        self._ready = self.draining = False
+        self.metrics = Metrics()
+        for name, meaning, read in (
+            ("ready", "1 once searches are served.", lambda: self._ready),
+            ("queue_windows", "Windows that wait for the model.", lambda: self.worker.waiting),
+            ("queue_capacity_windows", "Past this come 503s.", lambda: self.worker.capacity),
+            ("templates_to_embed", "With this model.", lambda: self._mirrors.waiting),
+        ):
+            self.metrics.watch(name, meaning, read)
         log.info(
             "Model %s on %s; threshold calibrated on %d subjects",
             self.model_id,
             self.worker.device,
-            strangers.subjects,
+            calibration.strangers.subjects,
         )
 
+    def make_first_key(self) -> None:
+        if not self.settings.api_key:
+            ensure_first_key(self.database, self.settings.data_dir)
+
     def get_ready(self) -> None:
-        """Check the model's known answer and load the indexes. Requests get 503 until then."""
+        """Check the model's known answer and load the indexes. Searches get 503 until then."""
         self.worker.check_known_answer()
-        self._searcher.load()
+        self._upkeep.start()
         self._ready = True
         log.info("Ready")
 
     def check_ready(self) -> None:
-        if not self._ready:
-            raise Unavailable("not_ready", "The service is starting. Try again.", 2)
+        if self._ready:
+            return
+        waiting = self._mirrors.waiting
+        doing = (
+            f"has {waiting:,} stored walks to embed with this model" if waiting else "is starting"
+        )
+        raise Unavailable("not_ready", f"The service {doing}. Try again.", 2)
 
     def check_room(self) -> None:
         """Whether a walk could be embedded, asked before its upload is read."""
         self.check_ready()
         self.worker.check_room()
 
-    async def check_database(self) -> None:
-        await asyncio.wrap_future(self._queries.submit(self._database.ping))
+    @contextmanager
+    def bulk_turn(self) -> Iterator[None]:
+        """A tree may unpack to more than its upload was admitted with."""
+        if not self._bulk_turns.acquire(blocking=False):
+            raise Unavailable("overloaded", "Other bulk enrolments are in progress. Try again.", 10)
+        try:
+            yield
+        finally:
+            self._bulk_turns.release()
 
-    async def enroll(
-        self, gallery: str, subject: Subject, files: Sequence[File], fps: float | None
-    ) -> tuple[uuid.UUID, Quality]:
-        walk, embedding = await self._embed(files, fps)
-        stored = self._queries.submit(self._store.add, gallery, subject, walk.frames, embedding)
-        return await asyncio.wrap_future(stored), walk.quality
-
-    async def identify(
-        self, gallery: str, top_k: int, files: Sequence[File], fps: float | None
-    ) -> tuple[Result, Quality]:
-        walk, embedding = await self._embed(files, fps)
-        found = self._queries.submit(self._searcher.search, gallery, walk.frames, embedding, top_k)
-        return await asyncio.wrap_future(found), walk.quality
-
-    async def inspect(self, files: Sequence[File], fps: float | None) -> tuple[Quality, bytes]:
-        def look() -> tuple[Quality, bytes]:
-            walk = read_walk(files, fps)
-            return walk.quality, preview(walk.frames)
-
-        return await asyncio.wrap_future(self.decoders.submit(look))
+    def check(self) -> Report:
+        devices = self.worker.device, self.faiss.device
+        return check(self.database, self._mirrors, self.model_id, *devices)
 
     def close(self) -> None:
         self.worker.close()
-        self.decoders.shutdown()
-        self._queries.shutdown()
-        self._database.close()
-
-    async def _embed(self, files: Sequence[File], fps: float | None) -> tuple[Walk, Floats]:
-        walk = await asyncio.wrap_future(self.decoders.submit(read_walk, files, fps))
-        return walk, await asyncio.wrap_future(self.worker.embed(walk.frames))
+        self._upkeep.stop()
+        for pool in (self.decoders, self.queries, self.lookups, self.chores):
+            pool.close()
+        self.database.close()

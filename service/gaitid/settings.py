@@ -21,16 +21,30 @@ class Settings(BaseSettings):
     device: DeviceChoice = "auto"
     database_url: SecretStr | None = None
     api_key: SecretStr | None = None
-    """When set, this is the only key that is accepted."""
+    """An admin key. While it is set, the one that the first start generated is refused."""
+    rate_limit: int | None = Field(None, ge=1)
+    """Requests a minute for each key that has no limit of its own."""
+    audit_days: float = Field(365, ge=0, le=36500)
+    """How long audit entries are kept; 0 keeps them for good."""
     false_match_rate: float | None = Field(None, ge=1e-6, le=0.5)
     """The share of strangers' searches that may match, in place of the bundle's own. Lower, and
     more people go unrecognised."""
+    verify_false_match_rate: float = Field(0.001, ge=1e-6, le=0.5)
+    """The same for `/verify` and `/compare`, where a stranger has one chance."""
     queue_windows: int | None = Field(None, ge=1)
     """Windows that may wait for the model. More means fewer 503s and longer waits."""
     max_body_mb: int = Field(256, ge=1)
     max_requests: int = Field(128, ge=1)
     """Uploads in progress at once. Together they may hold four times `max_body_mb`."""
     upload_seconds: float = Field(120, gt=0)
+    drain_seconds: int = Field(90, ge=0)
+    """How long a stop waits for requests in progress. A CPU's full queue takes a minute."""
+    log_format: Literal["json", "text"] = "json"
+
+    @property
+    def database(self) -> tuple[str | None, Path]:
+        """The arguments of `Database`."""
+        return self.database_url.get_secret_value() if self.database_url else None, self.data_dir
 
     @field_validator("data_dir")
     @classmethod

@@ -34,7 +34,8 @@ def test_a_stop_leaves_the_whole_gallery_in_one_file(tmp_path):
     with running(tmp_path, model="small") as server:
         server.enroll("one", upload())
     assert server.process.returncode == 0
-    assert sorted(path.name for path in (tmp_path / "data").iterdir()) == ["api-key", "gaitid.db"]
+    filled = [path.name for path in (tmp_path / "data").iterdir() if path.stat().st_size]
+    assert sorted(filled) == ["api-key", "gaitid.db"]
 
 
 def test_another_model_finds_everybody_and_destroys_nothing(tmp_path):

@@ -1,4 +1,4 @@
-"""Let an upload in, or refuse it, before its body is read."""
+"""Let a body in, or refuse it, before it is read."""
 
 import asyncio
 import io
@@ -9,16 +9,17 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from gaitid.errors import BadRequest, TooLarge, TooSlow, Unavailable
-from gaitid.settings import Settings
+
+MIN_BYTES = 2**20
 
 
 class Admission:
     """Bounds the number and the bytes of the uploads in progress. Only the event loop uses it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._max_body = settings.max_body_mb * 2**20
-        self._free_requests, self._free_bytes = settings.max_requests, 4 * self._max_body
+    def __init__(self, requests: int, max_body: int, seconds: float, too_large: str) -> None:
+        """`too_large` tells the client what to do about a body of over `max_body` bytes."""
+        self._max_body, self._seconds, self._too_large = max_body, seconds, too_large
+        self._free_requests, self._free_bytes = requests, 4 * max(max_body, MIN_BYTES)
 
     @asynccontextmanager
     async def body(self, request: Request) -> AsyncIterator[bytes]:
@@ -30,10 +31,7 @@ class Admission:
         def hold(size: int) -> None:
             nonlocal held
             if size > self._max_body:
-                raise TooLarge(
-                    "body_too_large",
-                    f"The request is over {self._settings.max_body_mb} MB. Send a zip of PNGs.",
-                )
+                raise TooLarge("body_too_large", self._too_large)
             if size - held > self._free_bytes:
                 raise _busy()
             if size > held:
@@ -45,13 +43,13 @@ class Admission:
             hold(int(request.headers.get("content-length", 0)))
             body = io.BytesIO()
             try:
-                async with asyncio.timeout(self._settings.upload_seconds):
+                async with asyncio.timeout(self._seconds):
                     async for chunk in request.stream():
                         hold(body.tell() + len(chunk))
                         body.write(chunk)
             except TimeoutError:
                 raise TooSlow(
-                    "upload_timeout", f"The upload took over {self._settings.upload_seconds:g} s."
+                    "upload_timeout", f"The upload took over {self._seconds:g} s."
                 ) from None
             except ClientDisconnect:
                 raise BadRequest("upload_incomplete", "The connection closed early.") from None

@@ -1,70 +1,16 @@
-"""The fields of requests and the bodies of answers."""
+"""The bodies of answers, but for the records that the gallery and the storage describe."""
 
-import json
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from uuid import UUID
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Json, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field
 
-from gaitid.gallery.search import DEFAULT_GALLERY
-from gaitid.ingest.limits import MAX_FPS, MIN_FPS
+from gaitid.access.keys import Key
+from gaitid.gallery.galleries import GalleryRecord
+from gaitid.gallery.pruning import ModelRecord
 from gaitid.ingest.quality import Quality
+from gaitid.recognition import OneToOne
 from gaitid_model.bundle import Device
-
-MAX_FIELD_BYTES = 16384
-
-
-def _visible(text: str) -> str:
-    if text.isspace() or any(c < " " or "\x7f" <= c <= "\x9f" for c in text):
-        raise ValueError("must not be blank or hold control characters")
-    return text
-
-
-def _addressable(text: str) -> str:
-    if "/" in text or text in (".", ".."):
-        raise ValueError("must not hold '/', or be '.' or '..', so that it fits in a URL's path")
-    return text
-
-
-def _storable(metadata: dict[str, Any]) -> dict[str, Any]:
-    json.dumps(metadata, allow_nan=False)
-    return metadata
-
-
-Text = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_visible)]
-Id = Annotated[Text, AfterValidator(_addressable)]
-Metadata = Annotated[
-    Json[dict[str, Any]], AfterValidator(_storable), WithJsonSchema({"type": "string"})
-]
-
-
-class SequenceFields(BaseModel):
-    fps: float | None = Field(
-        None,
-        ge=MIN_FPS,
-        le=MAX_FPS,
-        description="The rate at which the frames were taken. The default is a video's own, or 25.",
-        examples=[""],
-    )
-
-
-class GalleryFields(SequenceFields):
-    gallery: Id = Field(DEFAULT_GALLERY, description="A gallery's first enrolment creates it.")
-
-
-class EnrollFields(GalleryFields):
-    subject_id: Id = Field(description="Your id for the person.", examples=["walker-1"])
-    # The docs page sends its examples unless they are cleared, and these two would overwrite.
-    name: Text | None = Field(None, description="Replaces the subject's name.", examples=[""])
-    metadata: Metadata | None = Field(
-        None,
-        description='A JSON object such as {"site": "north"}; replaces the subject\'s.',
-        examples=[""],
-    )
-
-
-class IdentifyFields(GalleryFields):
-    top_k: int = Field(5, ge=1, le=100, description="How many candidates to return.")
 
 
 def _example(**fields: Any) -> ConfigDict:
@@ -82,23 +28,33 @@ _QUALITY = {
 }
 
 
-class Enrolment(BaseModel):
-    model_config = _example(
-        subject_id="walker-1", template_id=_TEMPLATE, model=_MODEL, quality=_QUALITY
-    )
-
-    subject_id: str
-    template_id: UUID
-    model: str
-    quality: Quality
-
-
 class Candidate(BaseModel):
     subject_id: str
     template_id: UUID = Field(description="The subject's nearest template.")
     distance: float
     name: str | None
     metadata: dict[str, Any]
+
+
+class Enrolment(BaseModel):
+    model_config = _example(
+        subject_id="walker-1",
+        template_id=_TEMPLATE,
+        duplicate=False,
+        warnings=[],
+        model=_MODEL,
+        quality=_QUALITY,
+    )
+
+    subject_id: str
+    template_id: UUID
+    duplicate: bool = Field(description="The subject had this walk, and that is its template.")
+    warnings: list[Literal["matches_other_subject", "unlike_own_subject"]] = Field(
+        description="Signs that the walk is filed under the wrong person. It is stored anyway."
+    )
+    other_subject: Candidate | None = Field(None, description="With `matches_other_subject`: who.")
+    model: str
+    quality: Quality
 
 
 class Identification(BaseModel):
@@ -127,6 +83,25 @@ class Identification(BaseModel):
     threshold: float = Field(
         description="The largest distance at which the first candidate is a match."
     )
+    model: str
+    quality: Quality
+
+
+class Comparison(BaseModel):
+    decision: OneToOne
+    distance: float
+    threshold: float = Field(description="The largest distance that is a match.")
+    model: str
+    quality: Quality
+    other_quality: Quality
+
+
+class Verification(BaseModel):
+    decision: OneToOne
+    subject_id: str = Field(description="The one that was asked about, whatever the decision.")
+    template_id: UUID = Field(description="The subject's nearest template.")
+    distance: float
+    threshold: float = Field(description="The largest distance that is a match.")
     model: str
     quality: Quality
 
@@ -171,3 +146,34 @@ class ProblemDocument(BaseModel):
     code: str = Field(description="Stable, for programs.")
     detail: str = Field(description="The cause and what to do, for people.")
     quality: Quality | None = Field(None, description="If the frames were read, but are no walk.")
+
+
+class BulkResult(BaseModel):
+    path: str = Field(description="The walk's file or folder in the upload.")
+    subject_id: str
+    enrolment: Enrolment | None = None
+    problem: ProblemDocument | None = None
+
+
+class BulkEnrolment(BaseModel):
+    enrolled: int
+    duplicates: int
+    failed: int
+    results: list[BulkResult]
+    skipped: list[str] = Field(description="Files that are in no subject's walk.")
+
+
+class GalleryList(BaseModel):
+    galleries: list[GalleryRecord]
+
+
+class KeyList(BaseModel):
+    keys: list[Key]
+
+
+class ModelList(BaseModel):
+    models: list[ModelRecord]
+
+
+class Pruned(BaseModel):
+    embeddings: int = Field(description="How many were deleted.")

@@ -1,55 +1,93 @@
-"""What FastAPI cannot infer for routes that read their own bodies."""
+"""A route's rules, stated once: for the guard that holds them and for the OpenAPI document."""
 
 from typing import Any
 
+from fastapi import Depends
 from pydantic import BaseModel
 
+from gaitid.access.roles import Role
+from gaitid.api.calls import IDEMPOTENCY_KEY, guard
+from gaitid.api.fields import Fields, Upload
 from gaitid.api.models import ProblemDocument
 from gaitid.api.problems import MEDIA_TYPE
-from gaitid.api.uploads import SEQUENCE
 
 BINARY = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+RAW_BODY = {"application/octet-stream": {"schema": BINARY}}
 MEANINGS = {
-    400: "The form is malformed.",
-    401: "The key is missing or wrong.",
-    404: "There is no such gallery.",
+    400: "The body is malformed.",
+    401: "The key is missing, unknown or revoked.",
+    403: "The key has another role or gallery.",
+    404: "Something that the request names does not exist.",
     408: "The upload was too slow.",
+    409: "What is stored does not allow it.",
     413: "The upload is past a limit.",
     415: "A file is of a kind that is not read.",
-    422: "A field is invalid, or the sequence is unusable.",
+    422: "A field is invalid, or a file is unusable.",
+    429: "The key is past its rate limit. Try again after `Retry-After` seconds.",
     503: "Starting, overloaded or without a database. Try again after `Retry-After` seconds.",
 }
-UPLOAD_ERRORS = (400, 401, 408, 413, 415, 422, 503)
+KEYED_ERRORS = (401, 403, 404, 422, 429, 503)
+BODY_ERRORS = (400, 408, 413, 415)
+
+
+def rules(
+    role: Role,
+    *,
+    query: type[BaseModel] = Fields,
+    form: type[Upload] | None = None,
+    json: type[BaseModel] | None = None,
+    raw: bool = False,
+    writes: bool = False,
+    whole_service: bool = False,
+    conflicts: bool = False,
+    answers: str | None = None,
+) -> dict[str, Any]:
+    """The arguments of a route's decorator. `answers` is a media type other than JSON.
+
+    Routes read their own bodies, because FastAPI would read one before it checks the key.
+    """
+    content = _form(form) if form else RAW_BODY if raw else {}
+    if json:
+        content = {"application/json": {"schema": json.model_json_schema()}}
+    extra: dict[str, Any] = {"x-role": role, "parameters": _parameters(form or query, bool(form))}
+    if content:
+        extra["requestBody"] = {"required": True, "content": content}
+    if writes:
+        meaning = "Sent again with the same key within a day, a request writes nothing more."
+        extra["parameters"].append(_parameter(IDEMPOTENCY_KEY, "header", {"description": meaning}))
+    responses = problems(*KEYED_ERRORS, *BODY_ERRORS * bool(content), *(409,) * conflicts)
+    if answers:
+        responses[200] = {"content": {answers: {}}}
+    admit = guard(role, None if form else query, whole_service=whole_service, writes=writes)
+    return {"dependencies": [Depends(admit)], "responses": responses, "openapi_extra": extra}
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    schema = ProblemDocument.model_json_schema(ref_template="#/components/schemas/{model}")
-    del schema["$defs"]  # The routes' answers put them among the components.
-    content = {MEDIA_TYPE: {"schema": schema}}
-    return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
+    """The bulk enrolment's answer puts the schema among the components."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": f"#/components/schemas/{ProblemDocument.__name__}"}}}
+    return {code: {"description": MEANINGS[code], "content": content} for code in sorted(statuses)}
 
 
-def upload(fields: type[BaseModel]) -> dict[str, Any]:
-    """Both ways to send a sequence with `fields`."""
-    form = fields.model_json_schema()
-    query = [
-        {
-            "name": name,
-            "in": "query",
-            "description": "With a raw body.",
-            "schema": {"type": "string"},
-        }
-        for name in form["properties"]
+def _parameters(model: type[BaseModel], beside_a_form: bool) -> list[dict[str, Any]]:
+    return [
+        _parameter(name, "query", {"description": "With a raw body."} if beside_a_form else field)
+        for name, field in model.model_json_schema()["properties"].items()
     ]
-    form["properties"][SEQUENCE] = {
-        "type": "array",
-        "items": BINARY,
-        "description": "One walk: a file for each frame, or one archive, array, animation, video, "
-        "COCO RLE document or file of packed bits.",
+
+
+def _parameter(name: str, place: str, field: dict[str, Any]) -> dict[str, Any]:
+    schema = field["anyOf"][0] if "anyOf" in field else {"type": "string"} | field
+    return {
+        "name": name,
+        "in": place,
+        "description": field.get("description", ""),
+        "schema": schema,
     }
-    form["required"] = [*form.get("required", []), SEQUENCE]
-    content = {
-        "multipart/form-data": {"schema": form},
-        "application/octet-stream": {"schema": BINARY},
-    }
-    return {"parameters": query, "requestBody": {"required": True, "content": content}}
+
+
+def _form(model: type[Upload]) -> dict[str, Any]:
+    form = model.model_json_schema()
+    for name, description in model.FILES.items():
+        form["properties"][name] = {"type": "array", "items": BINARY, "description": description}
+    form["required"] = [*form.get("required", []), *model.FILES]
+    return {"multipart/form-data": {"schema": form}} | (RAW_BODY if len(model.FILES) == 1 else {})

@@ -5,10 +5,12 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from gaitid.api.models import ProblemDocument
+from gaitid.api.parsing import invalid
 from gaitid.errors import Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -19,28 +21,38 @@ MAX_DETAIL = 1000
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(Problem)
     async def refused(_: Request, error: Problem) -> JSONResponse:
-        return _answer(error.status, error.code, error.detail, error.headers, **error.members)
+        return _answer(document_of(error), error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_path(request: Request, error: RequestValidationError) -> JSONResponse:
+        [first, *_] = error.errors()
+        return await refused(request, invalid(first["loc"][1], f"is invalid: {first['msg']}"))
 
     @app.exception_handler(HTTPException)
     async def not_routed(_: Request, error: HTTPException) -> JSONResponse:
         code = HTTPStatus(error.status_code).name.lower()
-        return _answer(error.status_code, code, "See /docs for the routes.", error.headers)
+        return _answer(
+            _document(error.status_code, code, "See /docs for the routes."), error.headers
+        )
 
     @app.exception_handler(Exception)
     async def crashed(_: Request, error: Exception) -> JSONResponse:
-        return _answer(500, "internal_error", "The service failed; its log has the cause.", None)
+        return _answer(
+            _document(500, "internal_error", "The service failed; its log has the cause.")
+        )
 
 
-def _answer(
-    status: int, code: str, detail: str, headers: Mapping[str, str] | None, **members: Any
-) -> JSONResponse:
-    document = ProblemDocument(
-        title=HTTPStatus(status).phrase,
-        status=status,
-        code=code,
-        detail=detail[:MAX_DETAIL],
-        **members,
+def document_of(problem: Problem) -> ProblemDocument:
+    return _document(problem.status, problem.code, problem.detail, **problem.members)
+
+
+def _document(status: int, code: str, detail: str, **members: Any) -> ProblemDocument:
+    title = HTTPStatus(status).phrase
+    return ProblemDocument(
+        title=title, status=status, code=code, detail=detail[:MAX_DETAIL], **members
     )
-    return JSONResponse(
-        document.model_dump(mode="json", exclude_none=True), status, headers, MEDIA_TYPE
-    )
+
+
+def _answer(document: ProblemDocument, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    body = document.model_dump(mode="json", exclude_none=True)
+    return JSONResponse(body, document.status, headers, MEDIA_TYPE)

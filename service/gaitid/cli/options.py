@@ -17,6 +17,9 @@ Device = Annotated[
     Option(help="auto takes CUDA where it works; cuda fails without it.", show_default="auto"),
 ]
 Model = Annotated[str | None, Option(help="base, small or a bundle's folder.", show_default="base")]
+DataDir = Annotated[
+    Path | None, Option(help="Folder for the key and database.", show_default="per user")
+]
 AnyModel = Annotated[
     str | None, Option(help="base, small, a bundle, a run or a checkpoint.", show_default="base")
 ]
@@ -58,3 +61,14 @@ def need_train_extra(*modules: str) -> None:
         raise SetupError('This needs the train extra. In the checkout: pip install ".[train]"')
     # Without huge pages, a third of PyTorch's time on a CPU goes to faulting in fresh memory.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+def checked(kind: Any, **values: Any) -> None:
+    """Hold options to the rules that the API holds its fields to."""
+    from pydantic import TypeAdapter, ValidationError
+
+    for name, value in values.items():
+        try:
+            TypeAdapter(kind | None).validate_python(value)
+        except ValidationError as error:
+            raise SetupError(f"The {name} is invalid: {error.errors()[0]['msg']}.") from None

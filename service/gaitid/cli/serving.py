@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from gaitid.cli.options import Device, Model, read_settings
+from gaitid.cli.options import DataDir, Device, Model, read_settings
 
 app = typer.Typer()
 
@@ -19,9 +19,7 @@ def serve(
         str | None, Option(help="Address to listen on.", show_default="127.0.0.1")
     ] = None,
     port: Port = None,
-    data_dir: Annotated[
-        Path | None, Option(help="Folder for the key and database.", show_default="per user")
-    ] = None,
+    data_dir: DataDir = None,
     model: Model = None,
     device: Device = None,
 ) -> None:
@@ -42,6 +40,6 @@ def demo(
     from gaitid.demo import run_demo
 
     # Whatever the environment says, drawn walkers stay out of a real gallery.
-    own = {"host": "127.0.0.1", "database_url": None, "api_key": None}
+    own = {"host": "127.0.0.1", "database_url": None, "api_key": None, "log_format": "text"}
     settings = read_settings(port=port, data_dir=data_dir).model_copy(update=own)
     raise typer.Exit(0 if server.serve(settings, lambda: run_demo(settings)) else 1)

@@ -3,17 +3,16 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from gaitid.datasets.folders import read_sequence, sort_files, title_of
+from gaitid.datasets.folders import length_of, read_sequence
 from gaitid.errors import SetupError
-from gaitid.ingest.limits import MIN_FRAMES
+from gaitid.ingest.folders import sort_files, title_of
 from gaitid.ingest.names import (
-    ANIMATED_SUFFIXES,
     is_side_file,
     natural_order,
-    suffix_of,
 )
 from gaitid.ingest.sequence import Walk
 from gaitid_model.labels import Label, of_subjects, subjects_of
@@ -88,22 +87,14 @@ def _locations(subject: Path, strays: list[Path], *, is_walk: bool = False) -> I
     for folder, subfolders, listed in os.walk(subject, onerror=fail, followlinks=True):
         subfolders[:] = sorted(name for name in subfolders if not is_side_file(name))
         names = sorted(name for name in listed if not is_side_file(name))
-        frames, wholes = sort_files(Path(folder), names, subfolders)
-        # A few pictures beside the walks are a portrait or a preview, not a walk that is too short.
-        beside = subfolders or wholes or (Path(folder) == subject and not is_walk)
-        if beside and len(frames) < MIN_FRAMES:
-            frames = []
-        # A walk's or a view's folder with one animation in it is named by the folder.
-        if (
-            len(wholes) == 1
-            and suffix_of(wholes[0]) in ANIMATED_SUFFIXES
-            and Path(folder) != subject
-        ):
-            frames, wholes = wholes, []
-        yield from (Path(folder, name) for name in wholes)
-        if frames:
-            yield Path(folder)
-        strays += (Path(folder, name) for name in sorted({*names} - {*wholes, *frames}))
+        path = Path(folder)
+        found = sort_files(
+            names, subfolders, partial(length_of, path), is_subject=path == subject and not is_walk
+        )
+        yield from (path / name for name in found.wholes)
+        if found.frames:
+            yield path
+        strays += (path / name for name in found.strays)
 
 
 def _label(subject: Path, location: Path) -> Label:

@@ -1,5 +1,6 @@
 """Frames and vectors as the bytes that the database holds. Stored galleries depend on these."""
 
+import hashlib
 import zlib
 from collections.abc import Sequence
 
@@ -16,6 +17,11 @@ def pack_frames(frames: Frames) -> bytes:
 def unpack_frames(data: bytes) -> Frames:
     bits = np.unpackbits(np.frombuffer(zlib.decompress(data), np.uint8))
     return bits.reshape(-1, WIDTH, HEIGHT).swapaxes(1, 2)
+
+
+def digest_of(packed_frames: bytes) -> bytes:
+    """Equal for equal frames, whichever zlib packed them."""
+    return hashlib.sha256(zlib.decompress(packed_frames)).digest()
 
 
 def pack_vector(vector: Floats) -> bytes:

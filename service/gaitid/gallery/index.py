@@ -2,12 +2,14 @@
 
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import faiss
 import numpy as np
 
+from gaitid.gallery.encoding import pack_vector
 from gaitid_model.arrays import Floats
 from gaitid_model.bundle import Device
 
@@ -16,6 +18,11 @@ NEAREST = 32
 EACH_SUBJECT = 4
 GPU_MAX_NEIGHBOURS = 2048
 GPU_SCRATCH_BYTES = 256 * 2**20
+REMOVED = -1
+MAX_REMOVED = 0.2
+PAGE = 10_000
+
+_serials = count()
 
 
 class Shortlist(NamedTuple):
@@ -39,7 +46,8 @@ class Faiss:
 
     def new_index(self, dimensions: int) -> "Index":
         if self.device == "cpu":
-            return Index(faiss.IndexFlatL2(dimensions), threading.Lock(), None)
+            half = faiss.ScalarQuantizer.QT_fp16
+            return Index(faiss.IndexScalarQuantizer(dimensions, half), threading.Lock(), None)
         config = faiss.GpuIndexFlatConfig()
         config.useFloat16 = True
         with self._gpu_lock:
@@ -48,35 +56,87 @@ class Faiss:
 
 
 class Index:
+    """A GPU index cannot remove a vector, so a removed one stays until there are many."""
+
     def __init__(
         self, flat: "faiss.Index", lock: threading.Lock, max_neighbours: int | None
     ) -> None:
         self._flat, self._lock, self._max_neighbours = flat, lock, max_neighbours
         self._templates: list[int] = []
         self._subjects: list[int] = []
-        self._distinct: set[int] = set()
+        self._positions: dict[int, int] = {}
+        self._counts: Counter[int] = Counter()
+        self.serial = next(_serials)
 
     def add(self, templates: Sequence[int], subjects: Sequence[int], vectors: Floats) -> None:
+        """A template that it holds already is replaced."""
         with self._lock:
+            self._remove(templates)
             self._flat.add(vectors)
+            self._positions.update(zip(templates, count(len(self._templates))))
             self._templates.extend(templates)
             self._subjects.extend(subjects)
-            self._distinct.update(subjects)
+            self._counts.update(subjects)
 
-    def shortlist(self, vector: Floats, top_k: int) -> Shortlist:
+    def remove(self, templates: Iterable[int]) -> None:
+        with self._lock:
+            self._remove(templates)
+
+    def shortlist(self, vector: Floats, top_k: int, without: int = REMOVED) -> Shortlist:
         """Widen the search until it holds enough subjects: one may have a hundred templates."""
         with self._lock:
-            size = len(self._templates)
+            size = len(self._positions) - self._counts[without]
+            subjects = len(self._counts) - (without in self._counts)
             # The projection orders subjects only roughly, so look at twice as many as are wanted.
-            wanted = min(2 * top_k, len(self._distinct))
+            wanted = min(2 * top_k, subjects)
             neighbours = max(4 * NEAREST, 2 * wanted)
             chosen: dict[int, int] = {}
-            while len(set(chosen.values())) < wanted:
-                chosen = self._choose(self._search(vector, min(neighbours, size)), wanted)
+            while len(set(chosen.values())) < wanted or len(chosen) < min(NEAREST, size):
+                found = self._search(vector, neighbours)
+                found = [p for p in found if self._subjects[p] not in (REMOVED, without)]
+                chosen = self._choose(found, wanted)
                 neighbours *= 4
-            return Shortlist(chosen, len(self._distinct), size)
+            return Shortlist(chosen, subjects, size)
+
+    def fingerprints(self) -> dict[int, tuple[int, int]]:
+        """Each template's subject, and the hash of its vector as the database holds that."""
+        with self._lock:
+            return {
+                self._templates[position]: (self._subjects[position], hash(pack_vector(vector)))
+                for positions, vectors in self._pages()
+                for position, vector in zip(positions, vectors, strict=True)
+            }
+
+    def _remove(self, templates: Iterable[int]) -> None:
+        for template in self._positions.keys() & templates:
+            position = self._positions.pop(template)
+            subject, self._subjects[position] = self._subjects[position], REMOVED
+            self._counts[subject] -= 1
+            if not self._counts[subject]:
+                del self._counts[subject]
+        if len(self._positions) < (1 - MAX_REMOVED) * len(self._templates):
+            self._compact()
+
+    def _compact(self) -> None:
+        pages = [(positions, vectors.astype(np.float16)) for positions, vectors in self._pages()]
+        self._flat.reset()
+        for _, vectors in pages:
+            self._flat.add(vectors.astype(np.float32))
+        kept = [position for positions, _ in pages for position in positions]
+        self._templates = [self._templates[position] for position in kept]
+        self._subjects = [self._subjects[position] for position in kept]
+        self._positions = dict(zip(self._templates, count()))
+
+    def _pages(self) -> Iterator[tuple[list[int], Floats]]:
+        """The positions that are not removed, with their vectors."""
+        for start in range(0, len(self._subjects), PAGE):
+            subjects = np.array(self._subjects[start : start + PAGE])
+            kept = np.flatnonzero(subjects != REMOVED)
+            if len(kept):
+                yield (start + kept).tolist(), self._flat.reconstruct_n(start, len(subjects))[kept]
 
     def _search(self, vector: Floats, neighbours: int) -> list[int]:
+        neighbours = min(neighbours, len(self._templates))
         if self._max_neighbours and neighbours > self._max_neighbours:
             _, found = faiss.knn(vector[None], self._flat.reconstruct_n(), neighbours)
         else:

@@ -1,34 +1,40 @@
 """Find who is nearest to a probe, and decide whether they are near enough."""
 
-import logging
 import threading
-import time
 import uuid
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
 
-from gaitid.errors import NotFound
-from gaitid.gallery.encoding import unpack_vectors
-from gaitid.gallery.index import Faiss, Index
-from gaitid.gallery.store import Addition, GalleryState, Store, Subject
+from gaitid.errors import Conflict, NotFound, Unavailable
+from gaitid.gallery.changes import no_gallery
+from gaitid.gallery.conversion import Converter
+from gaitid.gallery.index import Index
+from gaitid.gallery.mirrors import Mirrors
+from gaitid.gallery.store import Holdings, Store, Subject
+from gaitid.gallery.texts import DEFAULT_GALLERY
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.bundle import Bundle
 from gaitid_model.distance import distances
 
-DEFAULT_GALLERY = "default"
-PAGE = 5000
-CACHE_BYTES = 128 * 2**20
-PROGRESS_SECONDS = 10
+CACHE_BYTES = 64 * 2**20
+ATTEMPTS = 10
+# A walk is unlike its subject if over this share of strangers would come nearer.
+UNLIKE_RATE = 0.05
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Probe(NamedTuple):
+    frames: Frames
+    embedding: Floats
 
 
 class Hit(NamedTuple):
     subject: Subject
+    subject_ref: uuid.UUID
     template_id: uuid.UUID
     distance: float
 
@@ -40,118 +46,153 @@ class Result(NamedTuple):
     """For the first hit."""
 
     @property
-    def match(self) -> Subject | None:
-        return (
-            self.hits[0].subject if self.hits and self.hits[0].distance <= self.threshold else None
-        )
+    def match(self) -> Hit | None:
+        return self.hits[0] if self.hits and self.hits[0].distance <= self.threshold else None
 
 
-@dataclass
-class _Mirror:
-    """An index, and the last template in it."""
+class Review(NamedTuple):
+    """What speaks against a walk's being its subject's."""
 
-    index: Index
-    last: Addition | None = None
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    matches: Hit | None = None
+    unlike_subject: bool = False
+
+
+class Rates(NamedTuple):
+    """The shares of strangers that may match."""
+
+    identify: float
+    verify: float
+
+
+class _Overtaken(Exception):
+    """A template was erased or moved in the middle of a search."""
 
 
 class Searcher:
-    """Every search first brings its index up to date with SQL; nothing else writes to an index."""
+    """Every search first brings its index up to date with SQL, and last reads its hits from SQL."""
 
     def __init__(
-        self,
-        store: Store,
-        bundle: Bundle,
-        faiss: Faiss,
-        embed: Callable[[Frames], Floats],
-        false_match_rate: float,
+        self, store: Store, mirrors: Mirrors, converter: Converter, bundle: Bundle, rates: Rates
     ) -> None:
-        self._store, self._faiss, self._embed = store, faiss, embed
+        self._store, self._mirrors, self._converter, self._rates = store, mirrors, converter, rates
         self._projection, self._strangers = bundle.projection, bundle.calibration.strangers
-        self._false_match_rate = false_match_rate
-        self._mirrors: dict[int, _Mirror] = {}
-        self._cache: LRUCache[tuple[Index, int], Floats] = LRUCache(
-            CACHE_BYTES, lambda array: array.nbytes
-        )
+        self._cache: LRUCache[tuple[int, int], Floats] = LRUCache(CACHE_BYTES, lambda x: x.nbytes)
         self._lock = threading.Lock()
-        self._next_progress = 0.0
 
-    def load(self) -> None:
-        for gallery in self._store.galleries():
-            self._current_index(gallery)
+    def identify(self, gallery: str, probe: Probe, top_k: int) -> Result:
+        return _undisturbed(lambda: self._search(self._index(gallery), probe, top_k))
 
-    def search(self, name: str, frames: Frames, probe: Floats, top_k: int) -> Result:
-        gallery = self._store.gallery(name)
-        if gallery is None and name != DEFAULT_GALLERY:
-            raise NotFound("gallery_not_found", f"Nobody has been enrolled in gallery {name!r}.")
-        if gallery is None:
-            return Result([], self._strangers.threshold(self._false_match_rate, 0, 0))
-        index = self._current_index(gallery)
-        subject_of, subjects, templates = index.shortlist(self._projection(probe), top_k)
-        best = self._rank(probe, self._embeddings(index, subject_of), subject_of, top_k)
-        owners = self._store.owners(best)
-        threshold = self._strangers.threshold(self._false_match_rate, subjects, templates)
-        return Result(
-            [Hit(owners[row][1], owners[row][0], distance) for row, distance in best.items()],
-            threshold * self._strangers.share(frames, self._store.frames(next(iter(best)))),
-        )
+    def verify(self, gallery: str, subject_id: str, probe: Probe) -> Result:
+        def attempt() -> Result:
+            own, index = self._store.templates_of(gallery, subject_id), self._index(gallery)
+            if not (own.digests and index):
+                raise Conflict("no_templates", f"{subject_id!r} has no template. Enrol a walk.")
+            return self._check(index, probe, own.subject, own.digests, self._rates.verify)
 
-    def _rank(
-        self, probe: Floats, embeddings: dict[int, Floats], subject_of: dict[int, int], top_k: int
-    ) -> dict[int, float]:
-        """The nearest template of each of the nearest subjects, in order, with its distance."""
-        exact = distances(probe, np.stack(list(embeddings.values())))
-        nearest: dict[int, tuple[int, float]] = {}
-        for distance, template in sorted(zip(exact.tolist(), embeddings, strict=True)):
-            nearest.setdefault(subject_of[template], (template, distance))
-        return dict(list(nearest.values())[:top_k])
+        return _undisturbed(attempt)
+
+    def compare(self, one: Probe, other: Probe) -> tuple[float, float]:
+        """The distance, and the threshold for it."""
+        threshold = self._strangers.subject_threshold(self._rates.verify, 1)
+        distance = distances(one.embedding, other.embedding[None]).item()
+        return distance, threshold * self._strangers.share(one.frames, other.frames)
+
+    def known(self, gallery: str, subject_id: str, digest: bytes) -> Floats | None:
+        """The embedding of these frames, if the subject has them already."""
+        same = [r for r, found in self._own(gallery, subject_id).digests.items() if found == digest]
+        return next(iter(self._store.embeddings(same).values()), None) if same else None
+
+    def review(self, gallery: str, subject_id: str, probe: Probe, digest: bytes) -> Review:
+        """The walk's own template is left out, so that a repeat gets the same answer."""
+
+        def attempt() -> Review:
+            subject, digests = self._own(gallery, subject_id)
+            if not (heads := self._store.heads(gallery)):
+                return Review()
+            index = self._mirrors.current(heads[0])
+            own = [row for row, found in digests.items() if found != digest]
+            unlike = bool(own) and not self._check(index, probe, subject, own, UNLIKE_RATE).match
+            return Review(self._search(index, probe, 1, without=subject).match, unlike)
+
+        return _undisturbed(attempt)
+
+    def _own(self, gallery: str, subject_id: str) -> Holdings:
+        try:
+            return self._store.templates_of(gallery, subject_id)
+        except NotFound:
+            return Holdings(0, {})
+
+    def _index(self, gallery: str) -> Index | None:
+        if heads := self._store.heads(gallery):
+            return self._mirrors.current(heads[0])
+        if gallery != DEFAULT_GALLERY:
+            raise no_gallery(gallery)
+        return None
+
+    def _search(self, index: Index | None, probe: Probe, top_k: int, without: int = 0) -> Result:
+        if index is None:
+            return Result([], self._strangers.threshold(self._rates.identify, 0, 0))
+        vector = self._projection(probe.embedding)
+        subject_of, subjects, templates = index.shortlist(vector, top_k, without)
+        threshold = self._strangers.threshold(self._rates.identify, subjects, templates)
+        return self._decide(index, probe, subject_of, top_k, threshold)
+
+    def _check(
+        self, index: Index, probe: Probe, subject: int, templates: Collection[int], rate: float
+    ) -> Result:
+        threshold = self._strangers.subject_threshold(rate, len(templates))
+        return self._decide(index, probe, dict.fromkeys(templates, subject), 1, threshold)
+
+    def _decide(
+        self, index: Index, probe: Probe, subject_of: dict[int, int], top_k: int, threshold: float
+    ) -> Result:
+        if not subject_of:
+            return Result([], threshold)
+        best = _rank(probe.embedding, self._embeddings(index, subject_of), subject_of, top_k)
+        first = next(iter(best))
+        frames, owners = self._store.frames([first]), self._store.owners(best)
+        if not frames or any(
+            row not in owners or owners[row].row != subject_of[row] for row in best
+        ):
+            raise _Overtaken
+        hits = [
+            Hit(owners[row].subject, owners[row].subject_ref, owners[row].template_id, distance)
+            for row, distance in best.items()
+        ]
+        return Result(hits, threshold * self._strangers.share(probe.frames, frames[first]))
 
     def _embeddings(self, index: Index, templates: Collection[int]) -> dict[int, Floats]:
         """Cached for each index, because a restored database numbers its rows again."""
         with self._lock:
-            found = {
-                row: self._cache[index, row] for row in templates if (index, row) in self._cache
-            }
+            keys = ((index.serial, row) for row in templates)
+            found = {key[1]: self._cache[key] for key in keys if key in self._cache}
         if missing := [row for row in templates if row not in found]:
-            fetched = self._store.embeddings(missing)
+            fetched = self._converter.embeddings(missing)
+            if len(fetched) < len(missing):
+                raise _Overtaken
             with self._lock:
-                self._cache.update({(index, row): array for row, array in fetched.items()})
+                self._cache.update({(index.serial, row): array for row, array in fetched.items()})
             found |= fetched
         return found
 
-    def _current_index(self, gallery: GalleryState) -> Index:
-        with self._lock:
-            if gallery.id not in self._mirrors:
-                self._mirrors[gallery.id] = _Mirror(self._new_index())
-            mirror = self._mirrors[gallery.id]
-        with mirror.lock:
-            if not (mirror.last and mirror.last.template_id == gallery.newest):
-                self._catch_up(mirror, gallery.id)
-            return mirror.index
 
-    def _catch_up(self, mirror: _Mirror, gallery: int) -> None:
-        more = True
-        while more:
-            page = self._store.additions(gallery, mirror.last.revision if mirror.last else 0, PAGE)
-            more = len(page) == PAGE
-            if mirror.last and not (page and page.pop(0).template_id == mirror.last.template_id):
-                log.warning("The database has gone back in time. Building an index again.")
-                mirror.index, mirror.last, more = self._new_index(), None, True
-            elif page:
-                vectors = [row.vector or self._convert(row.template) for row in page]
-                templates, subjects = [row.template for row in page], [row.subject for row in page]
-                mirror.index.add(templates, subjects, unpack_vectors(vectors))
-                mirror.last = page[-1]
+def _rank(
+    probe: Floats, embeddings: dict[int, Floats], subject_of: dict[int, int], top_k: int
+) -> dict[int, float]:
+    """The nearest template of each of the nearest subjects, in order, with its distance."""
+    exact = distances(probe, np.stack(list(embeddings.values())))
+    nearest: dict[int, tuple[int, float]] = {}
+    for distance, template in sorted(zip(exact.tolist(), embeddings, strict=True)):
+        nearest.setdefault(subject_of[template], (template, distance))
+    return dict(list(nearest.values())[:top_k])
 
-    def _new_index(self) -> Index:
-        return self._faiss.new_index(self._projection.dimensions)
 
-    def _convert(self, template: int) -> bytes:
-        """The vector of a template that was enrolled with another model or projection."""
-        if time.monotonic() > self._next_progress:
-            self._next_progress = time.monotonic() + PROGRESS_SECONDS
-            log.info("Converting templates of another bundle; now at number %d", template)
-        embedding = self._store.embeddings([template]).get(template)
-        if embedding is None:
-            embedding = self._embed(self._store.frames(template))
-        return self._store.add_embedding(template, embedding)
+def _undisturbed(search: Callable[[], T]) -> T:
+    for _ in range(ATTEMPTS):
+        try:
+            return search()
+        except _Overtaken:
+            continue
+    raise Unavailable(
+        "overloaded", "The gallery changed during each try. If this lasts, run `gaitid check`."
+    )

@@ -1,21 +1,21 @@
-"""Every query on galleries, as one model sees them."""
+"""The templates as one model sees them."""
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, and_, insert, select
+import numpy as np
+from sqlalchemy import Connection, and_, select
 
-from gaitid.gallery import encoding
-from gaitid.gallery.database import Database
-from gaitid.gallery.schema import embeddings, frames, galleries, projections, subjects, templates
+from gaitid.gallery import changes, encoding
+from gaitid.gallery.changes import Head, Position
+from gaitid.gallery.subjects import find_subject
+from gaitid.storage.database import Database, upsert
+from gaitid.storage.schema import embeddings, frames, projections, subjects, templates
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.bundle import Bundle
 
-STATES = select(galleries.c.id, templates.c.template_id).join(
-    templates,
-    and_(templates.c.gallery == galleries.c.id, templates.c.revision == galleries.c.revision),
-)
+PAGE = 5000
 
 
 class Subject(NamedTuple):
@@ -26,126 +26,118 @@ class Subject(NamedTuple):
     metadata: dict[str, Any] | None = None
 
 
-class GalleryState(NamedTuple):
-    id: int
-    newest: uuid.UUID
-    """The template that its latest revision added."""
-
-
-class Addition(NamedTuple):
+class Entry(NamedTuple):
     """A template as the index needs it. One enrolled with another bundle has no vector yet."""
 
-    revision: int
-    template_id: uuid.UUID
     template: int
     subject: int
     vector: bytes | None
 
 
+class Owner(NamedTuple):
+    template_id: uuid.UUID
+    row: int
+    subject_ref: uuid.UUID
+    subject: Subject
+
+
+class Holdings(NamedTuple):
+    subject: int
+    digests: dict[int, bytes]
+    """Of each template's frames."""
+
+
 class Store:
+    """Any template may be erased at any moment, and is then missing from an answer."""
+
     def __init__(self, database: Database, bundle: Bundle) -> None:
         self._database, self._projection = database, bundle.projection
-        self._model_id, self._shape = bundle.manifest.model_id, bundle.manifest.embedding_shape
-
-    def add(self, gallery: str, subject: Subject, walk: Frames, embedding: Floats) -> uuid.UUID:
-        """Store a template, and its subject and gallery if they are new, in one transaction."""
-        template_id, packed = uuid.uuid4(), encoding.pack_frames(walk)
-        vector = self._project(embedding)
-        with self._database.writing() as connection:
-            gallery_row, revision = connection.execute(
-                self._database.insert(galleries)
-                .values(name=gallery, revision=1)
-                .on_conflict_do_update(
-                    index_elements=["name"], set_={"revision": galleries.c.revision + 1}
-                )
-                .returning(galleries.c.id, galleries.c.revision)
-            ).one()
-            given = {key: value for key, value in subject._asdict().items() if value is not None}
-            subject_row = connection.execute(
-                self._database.insert(subjects)
-                .values({"gallery": gallery_row, "metadata": {}, **given})
-                .on_conflict_do_update(index_elements=["gallery", "subject_id"], set_=given)
-                .returning(subjects.c.id)
-            ).scalar_one()
-            template = connection.execute(
-                insert(templates).returning(templates.c.id),
-                {
-                    "template_id": template_id,
-                    "subject": subject_row,
-                    "gallery": gallery_row,
-                    "revision": revision,
-                },
-            ).scalar_one()
-            connection.execute(insert(frames), {"template": template, "data": packed})
-            self._insert_vectors(connection, template, embedding, vector)
-        return template_id
-
-    def add_embedding(self, template: int, embedding: Floats) -> bytes:
-        """Store this model's view of an existing template, and return its vector."""
-        vector = self._project(embedding)
-        with self._database.writing() as connection:
-            self._insert_vectors(connection, template, embedding, vector)
-        return vector
-
-    def galleries(self) -> list[GalleryState]:
-        with self._database.reading() as connection:
-            return [GalleryState(*row) for row in connection.execute(STATES)]
-
-    def gallery(self, name: str) -> GalleryState | None:
-        with self._database.reading() as connection:
-            row = connection.execute(STATES.where(galleries.c.name == name)).first()
-        return GalleryState(*row) if row else None
-
-    def additions(self, gallery: int, from_revision: int, limit: int) -> list[Addition]:
-        """A page of a gallery's templates, oldest first."""
+        self.model_id, self.shape = bundle.manifest.model_id, bundle.manifest.embedding_shape
         ours = and_(
             projections.c.template == templates.c.id,
-            projections.c.model_id == self._model_id,
+            projections.c.model_id == self.model_id,
             projections.c.projection_id == self._projection.id,
         )
-        columns = templates.c.revision, templates.c.template_id, templates.c.id, templates.c.subject
-        query = (
-            select(*columns, projections.c.data)
-            .outerjoin(projections, ours)
-            .where(templates.c.gallery == gallery, templates.c.revision >= from_revision)
-            .order_by(templates.c.revision)
-            .limit(limit)
+        self._entries = select(templates.c.id, templates.c.subject, projections.c.data).outerjoin(
+            projections, ours
         )
-        with self._database.reading() as connection:
-            return [Addition(*row) for row in connection.execute(query)]
 
-    def frames(self, template: int) -> Frames:
-        query = select(frames.c.data).where(frames.c.template == template)
+    def heads(self, name: str | None = None) -> list[Head]:
         with self._database.reading() as connection:
-            return encoding.unpack_frames(connection.execute(query).scalar_one())
+            return changes.heads(connection, name)
+
+    def changes(self, gallery: int, position: Position) -> tuple[Position, set[int]] | None:
+        with self._database.reading() as connection:
+            return changes.since(connection, gallery, position)
+
+    def pages(self, gallery: int) -> Iterator[list[Entry]]:
+        """A gallery's templates. Each page is read at its own moment."""
+        query = self._entries.where(templates.c.gallery == gallery).order_by(templates.c.id)
+        last = 0
+        while True:
+            with self._database.reading() as connection:
+                rows = connection.execute(query.where(templates.c.id > last).limit(PAGE)).all()
+            if not rows:
+                return
+            yield [Entry(*row) for row in rows]
+            last = rows[-1][0]
+
+    def entries(self, wanted: Collection[int]) -> list[Entry]:
+        with self._database.reading() as connection:
+            rows = connection.execute(self._entries.where(templates.c.id.in_(wanted)))
+            return [Entry(*row) for row in rows]
+
+    def templates_of(self, gallery: str, subject_id: str) -> Holdings:
+        with self._database.reading() as connection:
+            subject = find_subject(connection, gallery, subject_id).id
+            query = select(templates.c.id, templates.c.digest).where(templates.c.subject == subject)
+            return Holdings(subject, dict(connection.execute(query).all()))
+
+    def frames(self, wanted: Collection[int]) -> dict[int, Frames]:
+        query = select(frames.c.template, frames.c.data).where(frames.c.template.in_(wanted))
+        with self._database.reading() as connection:
+            rows = connection.execute(query).all()
+        return {row: encoding.unpack_frames(data) for row, data in rows}
 
     def embeddings(self, wanted: Collection[int]) -> dict[int, Floats]:
         query = select(embeddings.c.template, embeddings.c.data).where(
-            embeddings.c.template.in_(wanted), embeddings.c.model_id == self._model_id
+            embeddings.c.template.in_(wanted), embeddings.c.model_id == self.model_id
         )
         with self._database.reading() as connection:
             rows = connection.execute(query).all()
-        return {row: encoding.unpack_vectors([data]).reshape(self._shape) for row, data in rows}
+        return {row: encoding.unpack_vectors([data]).reshape(self.shape) for row, data in rows}
 
-    def owners(self, wanted: Collection[int]) -> dict[int, tuple[uuid.UUID, Subject]]:
-        """Each template's public id and its subject."""
+    def owners(self, wanted: Collection[int]) -> dict[int, Owner]:
+        columns = subjects.c["id", "subject_ref", "subject_id", "name", "metadata"]
         query = (
-            select(*templates.c["id", "template_id"], *subjects.c["subject_id", "name", "metadata"])
+            select(templates.c.id, templates.c.template_id, *columns)
             .join(subjects)
             .where(templates.c.id.in_(wanted))
         )
         with self._database.reading() as connection:
-            return {row[0]: (row[1], Subject(*row[2:])) for row in connection.execute(query)}
+            rows = connection.execute(query).all()
+        return {row[0]: Owner(row[1], row[2], row[3], Subject(*row[4:])) for row in rows}
 
-    def _project(self, embedding: Floats) -> bytes:
-        return encoding.pack_vector(self._projection(embedding))
+    def add_embeddings(self, new: Mapping[int, Floats]) -> None:
+        """Store this model's view of existing templates."""
+        if not new:
+            return
+        held = select(templates.c.id).where(templates.c.id.in_(new))
+        with self._database.writing() as connection:
+            rows = connection.scalars(held.with_for_update(read=True, key_share=True)).all()
+            self.insert_embeddings(connection, {row: new[row] for row in sorted(rows)})
 
-    def _insert_vectors(
-        self, connection: Connection, template: int, embedding: Floats, vector: bytes
-    ) -> None:
-        key = {"template": template, "model_id": self._model_id}
-        for table, row in (
-            (embeddings, {"data": encoding.pack_vector(embedding)}),
-            (projections, {"data": vector, "projection_id": self._projection.id}),
+    def insert_embeddings(self, connection: Connection, new: Mapping[int, Floats]) -> None:
+        if not new:
+            return
+        whole = np.stack(list(new.values()))
+        for table, arrays, key in (
+            (embeddings, whole, {}),
+            (projections, self._projection(whole), {"projection_id": self._projection.id}),
         ):
-            connection.execute(self._database.insert(table).on_conflict_do_nothing(), key | row)
+            rows = [
+                {"template": row, "model_id": self.model_id, "data": encoding.pack_vector(array)}
+                | key
+                for row, array in zip(new, arrays, strict=True)
+            ]
+            connection.execute(upsert(connection, table).on_conflict_do_nothing(), rows)

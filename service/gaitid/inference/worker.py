@@ -63,6 +63,10 @@ class Worker:
         self._thread = threading.Thread(target=self._run, name="inference", daemon=True)
         self._thread.start()
 
+    @property
+    def waiting(self) -> int:
+        return len(self._queue)
+
     def check_known_answer(self) -> None:
         """Prove every session right on this device. Run first, it also warms them up."""
         window, expected = self._bundle.known_answer
@@ -90,7 +94,7 @@ class Worker:
         """An empty queue takes any sequence, so that a retry can always succeed."""
         if self._stopped:
             raise _stopped()
-        waiting = len(self._queue)
+        waiting = self.waiting
         if waiting and waiting + windows > self.capacity:
             wait = max(1, math.ceil(min(waiting, windows) * self._seconds_a_window))
             raise Unavailable("overloaded", "The model's queue is full. Try again.", wait)

@@ -16,6 +16,7 @@ from gaitid.ingest.files import File, damaged, decoding
 from gaitid.ingest.kinds import HEAD_BYTES, Kind, kind_of
 
 ZIP_ENTRY_MAGIC = b"PK\x01\x02"
+ZIP_UTF8_FLAG = 0x800
 CHUNK_BYTES = 2**18
 MAX_TAR_HEADER_BYTES = 2**14
 MAX_TAR_ATTRIBUTES = 64
@@ -55,11 +56,18 @@ def _zip(file: File, data: bytes) -> list[File]:
         raise _unusual_compression(file)
     limits.check_unpacked_size(file.name, sum(member.file_size for member in members))
     return [
-        _link(m.filename)
+        _link(_name(m))
         if stat.S_ISLNK(m.external_attr >> 16)
-        else File(m.filename, m.file_size, partial(archive.open, m))
+        else File(_name(m), m.file_size, partial(archive.open, m))
         for m in members
     ]
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    """macOS and Linux write UTF-8 without saying so. Other bytes are kept, as `tarfile` does."""
+    if member.flag_bits & ZIP_UTF8_FLAG or member.filename != member.orig_filename:
+        return member.filename
+    return member.filename.encode("cp437").decode(errors="surrogateescape")
 
 
 def _tar(file: File, start: Callable[[], IO[bytes]]) -> list[File]:

@@ -22,7 +22,7 @@ def assert_problem(response, status, code, cause=""):
 
 def stored_rows(server):
     with closing(sqlite3.connect(server.log.parent / "data/gaitid.db")) as connection:
-        return list(connection.iterdump())
+        return [line for line in connection.iterdump() if "audit" not in line]
 
 
 def test_an_enrolled_walker_matches_and_a_stranger_is_unknown(server, gallery, small):
@@ -155,12 +155,13 @@ def test_openapi_describes_the_forms_and_its_examples_are_valid(server):
     assert form["required"] == ["subject_id", "sequence"] and enroll["security"]
     for name in ("Enrolment", "Identification", "Inspection", "Readiness"):
         [example] = spec["components"]["schemas"][name]["examples"]
-        assert getattr(models, name).model_validate(example).model_dump(mode="json") == example
+        answer = getattr(models, name).model_validate(example)
+        assert answer.model_dump(mode="json", exclude_none=True) == example
 
 
 def test_the_log_holds_neither_the_key_nor_names(server, gallery):
     query = {"subject_id": "private-id", "name": "private-name", "gallery": gallery}
     server.client.post("/enroll", params=query, content=upload()).raise_for_status()
     log = server.log.read_text()
-    assert '"POST /enroll HTTP/1.1" 201' in log and "private-" not in log
+    assert "POST /enroll 201" in log and "private-" not in log
     assert server.client.headers["authorization"].split()[1] not in log

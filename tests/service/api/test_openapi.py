@@ -33,5 +33,5 @@ def test_generated_requests_get_documented_answers_and_no_5xx(server, tmp_path):
     assert run.returncode == 0, run.stdout + run.stderr
     log = server.log.read_text()
     for route in ("/enroll", "/identify", "/inspect"):
-        assert f'"POST {route} HTTP/1.1" 415' in log
+        assert f"POST {route} 415" in log
     assert "Traceback" not in log

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from gaitid.api.uploads import parse_upload
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -12,7 +13,6 @@ from hypothesis.extra import numpy as arrays
 from benchmarks.forms import as_npz, as_pages, as_rle, as_tar, as_video, encode, pngs
 from benchmarks.harness import as_npy, as_zip
 from gaitid.api.models import SequenceFields
-from gaitid.api.uploads import parse_upload
 from gaitid.errors import Problem
 from gaitid.ingest.files import File
 from gaitid.ingest.formats import bits, open_file

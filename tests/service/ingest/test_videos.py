@@ -145,3 +145,9 @@ def test_not_even_a_container_that_is_made_to_open_files_can(tmp_path, monkeypat
     monkeypatch.setitem(videos.CONTAINERS, Kind.MP4, "concat")
     with pytest.raises(av.FFmpegError):
         videos.read(File.of("upload", playlist), playlist, Kind.MP4)
+
+
+def test_a_videos_tags_need_not_be_utf_8():
+    video = as_video(walks.raw(), "webm", "libvpx-vp9", lossless="1")
+    assert b"Lavf" in video
+    assert len(walks.read(video.replace(b"Lavf", b"L\xe9\xfff")).frames) == 48

@@ -32,9 +32,10 @@ MAX_OTHER_PACKETS = 50 * limits.MAX_FRAMES
 def read(file: File, data: bytes, kind: Kind) -> Contents:
     with _open(data, kind) as container:
         video = _stream(file, container)
-        limits.check_picture_size(file.name, video.height, video.width)
+        height, width = video.cctx.height, video.cctx.width
+        limits.check_picture_size(file.name, height, width)
         times = _frame_times(file, container, video)
-        pixels, timing = len(times) * video.height * video.width, _timing(video, times)
+        pixels, timing = len(times) * height * width, _timing(video, times)
     return Contents(len(times), pixels, _pictures(file, data, kind), timing, is_video=True)
 
 
@@ -48,7 +49,6 @@ def _open(data: bytes, kind: Kind) -> InputContainer:
         CONTAINERS[kind],
         DECODER_OPTIONS,
         container_options={"protocol_whitelist": "none", "max_streams": "16"},
-        metadata_errors="replace",
         io_open=refuse,
     )
 

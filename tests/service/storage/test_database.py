@@ -11,10 +11,11 @@ from alembic.operations import Operations
 from sqlalchemy import func, select, text
 
 from gaitid.errors import SetupError
-from gaitid.gallery import encoding, schema
-from gaitid.gallery.database import Database
-from gaitid.gallery.store import Store, Subject
+from gaitid.gallery import encoding
+from gaitid.storage import schema
+from gaitid.storage.database import Database
 from tests import walks
+from tests.galleries import add, opened
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_the_migrations_build_the_declared_schema(database):
 
 def test_processes_that_start_together_all_succeed(database_url):
     code = (
-        "import pathlib, sys; from gaitid.gallery.database import Database; "
+        "import pathlib, sys; from gaitid.storage.database import Database; "
         "Database(sys.argv[1], pathlib.Path())"
     )
     processes = [subprocess.Popen([sys.executable, "-c", code, database_url]) for _ in range(3)]
@@ -44,26 +45,26 @@ def test_a_database_of_a_newer_release_is_left_alone(database, database_url, tmp
         Database(database_url, tmp_path)
 
 
-def test_a_write_that_fails_at_its_last_step_leaves_nothing(database, small):
-    with database.writing() as connection:
-        schema.projections.drop(connection)
-    with pytest.raises(Exception, match=r"projections|database"):
-        Store(database, small).add("g", Subject("a"), walks.normalised(), small.known_answer[1])
-    with database.reading() as connection:
+def test_a_write_that_fails_at_its_last_step_leaves_nothing(service, embeddings):
+    with service.database.writing() as connection:
+        schema.audit.drop(connection)
+    with pytest.raises(Exception, match=r"audit|database"):
+        add(service, "a", embeddings[0])
+    with service.database.reading() as connection:
         for table in (schema.galleries, schema.subjects, schema.templates, schema.frames):
             assert connection.scalar(select(func.count()).select_from(table)) == 0
 
 
-def test_stored_frames_come_back_exactly(database, small):
-    store = Store(database, small)
-    store.add("g", Subject("a"), walks.normalised(), small.known_answer[1])
-    [addition] = store.additions(store.gallery("g").id, 0, 10)
-    np.testing.assert_array_equal(store.frames(addition.template), walks.normalised())
+def test_stored_frames_come_back_exactly(service, embeddings):
+    add(service, "a", embeddings[0], frames=walks.normalised())
+    [frames] = service.store.frames(service.store.templates_of("g", "a").digests).values()
+    np.testing.assert_array_equal(frames, walks.normalised())
 
 
-def test_a_migration_that_rebuilds_a_sqlite_table_keeps_the_rows_below_it(small, tmp_path):
-    with closing(Database(None, tmp_path)) as database:
-        Store(database, small).add("g", Subject("a"), walks.normalised(), small.known_answer[1])
+def test_a_migration_that_rebuilds_a_sqlite_table_keeps_the_rows_below_it(embeddings, tmp_path):
+    with opened(tmp_path) as service:
+        database = service.database
+        add(service, "a", embeddings[0])
         with database.setting_up() as connection:
             operations = Operations(MigrationContext.configure(connection))
             with operations.batch_alter_table("subjects", recreate="always") as subjects:

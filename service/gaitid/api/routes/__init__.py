@@ -1,0 +1,1 @@
+"""The routes. They parse and answer, and hold no SQL."""

@@ -1,0 +1,146 @@
+"""Add an export to a gallery. The whole file is checked first; a second run adds the rest."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, zip_longest
+from typing import IO, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, select
+
+from gaitid.errors import Conflict
+from gaitid.gallery import changes, export_file
+from gaitid.gallery.encoding import unpack_vectors
+from gaitid.gallery.enrolment import NewTemplate, insert_templates
+from gaitid.gallery.export_file import SubjectLine, TemplateLine, damaged
+from gaitid.gallery.store import Store
+from gaitid.gallery.texts import folded
+from gaitid.storage.database import upsert
+from gaitid.storage.ledger import Caller, Event, Ledger
+from gaitid.storage.schema import galleries, subjects, templates
+from gaitid_model.arrays import Floats
+
+WRITTEN_AT_ONCE = 250
+
+T = TypeVar("T")
+
+
+class Imported(BaseModel):
+    subjects: int = Field(description="In the file.")
+    templates: int = Field(description="In the file.")
+    added: int = Field(description="The templates that the gallery did not have.")
+    to_embed: int = Field(description="Of those, the ones without an embedding of this model.")
+
+
+class Import:
+    def __init__(self, ledger: Ledger, store: Store, gallery: str, file: IO[bytes]) -> None:
+        self._ledger, self._store, self._gallery, self._file = ledger, store, gallery, file
+        self._subjects: dict[str, SubjectLine] = {}
+        self._owners: dict[uuid.UUID, str] = {}
+
+    def run(self, caller: Caller) -> Imported:
+        self._check_file()
+        self._check_gallery()
+        self._file.seek(0)
+        lines = (line for line in export_file.read(self._file) if isinstance(line, TemplateLine))
+        bare = iter(sorted(self._subjects.keys() - self._owners.values()))
+        # An empty export has one step too, which makes the gallery.
+        steps = zip_longest(chain([[]], _batches(bare)), _batches(lines), fillvalue=())
+        added = to_embed = 0
+        for number, step in enumerate(steps):
+            details = self._ledger.write(caller.step(number), partial(self._add, *step))
+            added, to_embed = added + details["templates"], to_embed + details["to_embed"]
+        sizes = {"subjects": len(self._subjects), "templates": len(self._owners)}
+        return Imported(**sizes, added=added, to_embed=to_embed)
+
+    def _check_file(self) -> None:
+        for line in export_file.read(self._file):
+            if isinstance(line, SubjectLine):
+                self._subjects[line.subject_id] = line
+            elif line.subject_id not in self._subjects or line.template_id in self._owners:
+                raise damaged(f"template {line.template_id} has no subject, or comes twice")
+            else:
+                self._embedding(line)
+                self._owners[line.template_id] = line.subject_id
+
+    def _check_gallery(self) -> None:
+        """Two galleries may use one id for two people. A shared template shows that it is one."""
+        query = (
+            select(subjects.c.subject_id, templates.c.template_id)
+            .select_from(templates.join(subjects))
+            .join(galleries, galleries.c.id == templates.c.gallery)
+            .where(galleries.c.name == self._gallery)
+        )
+        same = defaultdict[str, bool](bool)
+        with self._ledger.database.reading() as connection:
+            for subject_id, template_id in connection.execute(query):
+                same[subject_id] |= self._owners.get(template_id) == subject_id
+        clashes = sorted({id for id in self._owners.values() if not same.get(id, True)})
+        if clashes:
+            raise Conflict(
+                "subject_conflict",
+                f"{len(clashes)} of the file's subject ids, such as {clashes[0]!r}, are in the "
+                "gallery with other walks, and may be other people. Import into a new gallery.",
+            )
+
+    def _embedding(self, line: TemplateLine) -> Floats | None:
+        """Only this model's are taken, since no other's can be checked."""
+        if (data := line.embeddings.get(self._store.model_id)) is None:
+            return None
+        if len(data) == 2 * np.prod(self._store.shape):
+            embedding = unpack_vectors([data]).reshape(self._store.shape)
+            if np.isfinite(embedding).all():
+                return embedding
+        raise damaged(f"template {line.template_id} has an unusable embedding")
+
+    def _add(
+        self, bare: Sequence[str], lines: Sequence[TemplateLine], connection: Connection
+    ) -> Event:
+        gallery, _ = changes.lock_or_create(connection, self._gallery)
+        present = set(
+            connection.scalars(
+                select(templates.c.template_id).where(
+                    templates.c.gallery == gallery,
+                    templates.c.template_id.in_([line.template_id for line in lines]),
+                )
+            )
+        )
+        lines = [line for line in lines if line.template_id not in present]
+        rows = self._add_subjects(connection, gallery, [*bare, *(t.subject_id for t in lines)])
+        new = [
+            NewTemplate(
+                rows[t.subject_id], t.template_id, t.created_at, t.frames, self._embedding(t)
+            )
+            for t in lines
+        ]
+        if new:
+            insert_templates(connection, self._store, gallery, new)
+        details = {"templates": len(new), "to_embed": sum(t.embedding is None for t in new)}
+        return Event("import", self._gallery, details=details)
+
+    def _add_subjects(
+        self, connection: Connection, gallery: int, ids: Collection[str]
+    ) -> dict[str, int]:
+        """One that exists keeps its name and metadata."""
+        lines = [self._subjects[subject_id] for subject_id in dict.fromkeys(ids)]
+        if not lines:
+            return {}
+        connection.execute(
+            upsert(connection, subjects).on_conflict_do_nothing(),
+            [
+                line.model_dump(exclude={"type"})
+                | {"gallery": gallery, "folded": folded(line.subject_id, line.name)}
+                for line in lines
+            ],
+        )
+        query = select(subjects.c.subject_id, subjects.c.id).where(
+            subjects.c.gallery == gallery, subjects.c.subject_id.in_(ids)
+        )
+        return dict(connection.execute(query).all())
+
+
+def _batches(items: Iterator[T]) -> Iterator[list[T]]:
+    return iter(lambda: list(islice(items, WRITTEN_AT_ONCE)), [])

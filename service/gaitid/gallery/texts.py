@@ -1,0 +1,37 @@
+"""What an id, a name and metadata may be, wherever they come from."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+from pydantic_core import from_json
+
+DEFAULT_GALLERY = "default"
+
+
+def _visible(text: str) -> str:
+    if text.isspace() or any(c < " " or "\x7f" <= c <= "\x9f" for c in text):
+        raise ValueError("must not be blank or hold control characters")
+    return text
+
+
+def _addressable(text: str) -> str:
+    if "/" in text or text in (".", ".."):
+        raise ValueError("must not hold '/', or be '.' or '..', so that it fits in a URL's path")
+    return text
+
+
+def storable(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Without NaN, half a character, or more levels than an answer can hold."""
+    from_json(json.dumps(metadata, allow_nan=False))
+    return metadata
+
+
+Text = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_visible)]
+Id = Annotated[Text, AfterValidator(_addressable)]
+Metadata = Annotated[dict[str, Any], AfterValidator(storable)]
+
+
+def folded(subject_id: str, name: str | None) -> str:
+    """What a search for a subject looks through."""
+    return f"{subject_id}\n{name or ''}".casefold()

@@ -1,0 +1,55 @@
+"""Getting ready, and the work that no request waits for."""
+
+import logging
+import threading
+import time
+
+from gaitid.errors import Unavailable
+from gaitid.gallery.mirrors import Mirrors
+from gaitid.storage.audit import forget_old
+from gaitid.storage.database import Database
+
+ROUND_SECONDS = 2
+PROGRESS_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(self, database: Database, mirrors: Mirrors, audit_days: float) -> None:
+        self._database, self._mirrors, self._audit_days = database, mirrors, audit_days
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
+        self._next_progress = 0.0
+
+    def start(self) -> None:
+        """Load every index, embedding what this model has not seen; then go on in a thread."""
+        self._mirrors.follow_all()
+        while self._mirrors.waiting and not self._stopped.is_set():
+            self._convert_some()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _run(self) -> None:
+        pause = 0.0
+        while not self._stopped.wait(pause):
+            pause = ROUND_SECONDS
+            try:
+                self._convert_some()
+                forget_old(self._database, self._audit_days)
+                self._database.finish_erasing()
+                pause = 0 if self._mirrors.waiting else ROUND_SECONDS
+            except Unavailable:
+                continue  # Its cause is in the log, and the next round tries again.
+            except Exception:
+                log.exception("Upkeep failed")
+
+    def _convert_some(self) -> None:
+        if (waiting := self._mirrors.waiting) and time.monotonic() > self._next_progress:
+            self._next_progress = time.monotonic() + PROGRESS_SECONDS
+            log.info("Embedding stored walks with this model: %d to go", waiting)
+        self._mirrors.convert_some()
