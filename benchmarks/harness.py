@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from typing import Any
 import httpx
 import numpy as np
 from numpy.typing import NDArray
+from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy import NullPool, create_engine, make_url
 
 START_SECONDS = 300
 
@@ -35,10 +38,19 @@ class Server:
     def identify(self, sequence: bytes, **fields: Any) -> Any:
         return _json(self.post("/identify", sequence, **fields))
 
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum of the samples that have these labels."""
+        text = self.client.get("/metrics").raise_for_status().text
+        samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
+        return sum(
+            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+        )
+
+    def memory(self) -> int:
+        return resident_bytes(self.process.pid)
+
     def peak_memory(self) -> int:
-        """In bytes, on Linux."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+        return resident_bytes(self.process.pid, "VmHWM")
 
     def reset_peak_memory(self) -> int:
         Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
@@ -82,6 +94,26 @@ def running(
         finally:
             process.terminate()
             process.wait(120)
+
+
+@contextmanager
+def new_database(postgres: str) -> Iterator[str]:
+    """The URL of an empty database on the server at `postgres`. It is dropped afterwards."""
+    name = f"gaitid_test_{uuid.uuid4().hex}"
+    engine = create_engine(postgres, isolation_level="AUTOCOMMIT", poolclass=NullPool)
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    try:
+        yield make_url(postgres).set(database=name).render_as_string(hide_password=False)
+    finally:
+        with engine.connect() as connection:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def resident_bytes(process: int, measure: str = "VmRSS") -> int:
+    """On Linux."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return 1024 * int(status.partition(f"{measure}:")[2].split()[0])
 
 
 def environment(**settings: Any) -> dict[str, str]:

@@ -5,9 +5,8 @@ import uuid
 from pathlib import Path
 
 import pytest
-from sqlalchemy import create_engine, make_url
 
-from benchmarks.harness import running
+from benchmarks.harness import new_database, running
 from gaitid_model.bundle import Bundle
 from tests.galleries import opened, points
 
@@ -44,13 +43,8 @@ def postgres():
     """The URL of a new, empty database."""
     admin = os.environ.get("GAITID_TEST_POSTGRES")
     require(admin, "GAITID_TEST_POSTGRES, the URL of a PostgreSQL where it may create databases")
-    name = f"gaitid_test_{uuid.uuid4().hex}"
-    engine = create_engine(admin, isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield make_url(admin).set(database=name).render_as_string(hide_password=False)
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-    engine.dispose()
+    with new_database(admin) as url:
+        yield url
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

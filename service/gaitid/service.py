@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from threadpoolctl import threadpool_limits
+
 from gaitid.access.first_key import ensure_first_key
 from gaitid.access.keys import Keys
 from gaitid.check import Report, check
@@ -41,6 +43,8 @@ class Service:
         calibration = bundle.calibration  # Refuse an uncalibrated bundle before all else.
         self.settings, self.model_id = settings, bundle.manifest.model_id
         self.worker = Worker(bundle, settings.device, settings.queue_windows, on_fault)
+        # A search's products are small, and BLAS's idle threads would spin while FAISS scans.
+        threadpool_limits(1, "blas")
         self.faiss = Faiss(self.worker.device)
         self.batch = max(1, int(BACKGROUND_SHARE * self.worker.capacity))
 

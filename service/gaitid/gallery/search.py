@@ -11,6 +11,7 @@ from cachetools import LRUCache
 from gaitid.errors import Conflict, NotFound, Unavailable
 from gaitid.gallery.changes import no_gallery
 from gaitid.gallery.conversion import Converter
+from gaitid.gallery.encoding import unpack_frames
 from gaitid.gallery.index import Index
 from gaitid.gallery.mirrors import Mirrors
 from gaitid.gallery.store import Holdings, Store, Subject
@@ -149,17 +150,15 @@ class Searcher:
         if not subject_of:
             return Result([], threshold)
         best = _rank(probe.embedding, self._embeddings(index, subject_of), subject_of, top_k)
-        first = next(iter(best))
-        frames, owners = self._store.frames([first]), self._store.owners(best)
-        if not frames or any(
-            row not in owners or owners[row].row != subject_of[row] for row in best
-        ):
+        owners = self._store.owners(list(best))
+        if {row: owner.row for row, owner in owners.items()} != {r: subject_of[r] for r in best}:
             raise _Overtaken
         hits = [
             Hit(owners[row].subject, owners[row].subject_ref, owners[row].template_id, distance)
             for row, distance in best.items()
         ]
-        return Result(hits, threshold * self._strangers.share(probe.frames, frames[first]))
+        nearest = unpack_frames(owners[next(iter(best))].packed_frames)
+        return Result(hits, threshold * self._strangers.share(probe.frames, nearest))
 
     def _embeddings(self, index: Index, templates: Collection[int]) -> dict[int, Floats]:
         """Cached for each index, because a restored database numbers its rows again."""

@@ -1,7 +1,7 @@
 """The templates as one model sees them."""
 
 import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ class Entry(NamedTuple):
 
 class Owner(NamedTuple):
     template_id: uuid.UUID
+    packed_frames: bytes
     row: int
     subject_ref: uuid.UUID
     subject: Subject
@@ -107,16 +108,20 @@ class Store:
             rows = connection.execute(query).all()
         return {row: encoding.unpack_vectors([data]).reshape(self.shape) for row, data in rows}
 
-    def owners(self, wanted: Collection[int]) -> dict[int, Owner]:
+    def owners(self, wanted: Sequence[int]) -> dict[int, Owner]:
+        """Only the first has its frames."""
         columns = subjects.c["id", "subject_ref", "subject_id", "name", "metadata"]
         query = (
-            select(templates.c.id, templates.c.template_id, *columns)
-            .join(subjects)
+            select(templates.c.id, templates.c.template_id, frames.c.data, *columns)
+            .join_from(templates, subjects)
+            .outerjoin(
+                frames, and_(frames.c.template == templates.c.id, templates.c.id == wanted[0])
+            )
             .where(templates.c.id.in_(wanted))
         )
         with self._database.reading() as connection:
             rows = connection.execute(query).all()
-        return {row[0]: Owner(row[1], row[2], row[3], Subject(*row[4:])) for row in rows}
+        return {row[0]: Owner(row[1], row[2], row[3], row[4], Subject(*row[5:])) for row in rows}
 
     def add_embeddings(self, new: Mapping[int, Floats]) -> None:
         """Store this model's view of existing templates."""

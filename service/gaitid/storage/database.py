@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
@@ -22,6 +23,7 @@ CONNECTIONS = 16
 SETUP_LOCK = int.from_bytes(b"gaitid")
 # Without these, a server that vanishes holds a request for a quarter of an hour.
 POSTGRES_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10"}
+BINARY = 1
 POSTGRES_DISK_FULL = "53100"
 FAILURES = (
     *(exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError),
@@ -43,6 +45,7 @@ class Database:
             pool_pre_ping=True,
             pool_use_lifo=True,
         )
+        self._reader = self._engine
         self._writer = self._engine.execution_options(begin=["BEGIN IMMEDIATE"])
         self._file: SqliteFile | None = None
         with self._starting():
@@ -50,11 +53,15 @@ class Database:
                 self._file = SqliteFile(Path(str(self._engine.url.database)))
                 event.listen(self._engine, "connect", configure)
                 event.listen(self._engine, "begin", _begin_sqlite)
+            else:
+                # In PostgreSQL each statement sees its own moment anyway, so BEGIN is only a cost.
+                self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+                event.listen(self._engine, "before_cursor_execute", _ask_for_binary)
             self._migrate()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with _available(), self._engine.begin() as connection:
+        with _available(), self._reader.begin() as connection:
             yield connection
 
     @contextmanager
@@ -181,6 +188,11 @@ def _explain(cause: BaseException) -> str:
 
 def _revision(connection: Connection) -> str | None:
     return MigrationContext.configure(connection).get_current_revision()
+
+
+def _ask_for_binary(_: Connection, cursor: Any, *__: object) -> None:
+    """As text, an embedding travels in hexadecimal."""
+    cursor.format = BINARY
 
 
 def _begin_sqlite(connection: Connection) -> None:

@@ -1,0 +1,154 @@
+"""A gallery of 100,000 templates against one of 1,000, and the index alone. DATA: see `accuracy`.
+
+CACHE keeps the real embeddings, from which `population` mixes the templates.
+"""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from benchmarks.harness import Server, as_npy, new_database, resident_bytes, running
+from benchmarks.population import (
+    PEOPLE_AT_ONCE,
+    TEMPLATES_A_SUBJECT,
+    Population,
+    fill,
+    real_embeddings,
+)
+from benchmarks.speed import mixed_walks, timed
+from gaitid.gallery.index import Faiss
+from gaitid.gallery.search import Probe
+from gaitid.gallery.texts import DEFAULT_GALLERY
+from gaitid.service import Service
+from gaitid.settings import Settings
+from gaitid_model.arrays import Floats, Frames, Integers
+from gaitid_model.bundle import Bundle
+from gaitid_model.distance import distance_matrix
+
+MODEL = "base"
+WALKS = 40
+
+app = typer.Typer()
+
+
+def _blocks(population: Population, people: int) -> Iterator[tuple[Integers, Floats]]:
+    for start in range(0, people, PEOPLE_AT_ONCE):
+        yield population.enrolled(range(start, min(start + PEOPLE_AT_ONCE, people)))
+
+
+def _probes(population: Population, people: int, count: int) -> Floats:
+    """Half are enrolled people in a condition that they were not enrolled in; half strangers."""
+    random = np.random.default_rng(1)
+    who = np.r_[random.integers(0, people, count // 2), people + np.arange(count // 2)]
+    return population.walks(who, who + 1 + 2 * random.integers(0, TEMPLATES_A_SUBJECT, len(who)))
+
+
+def _exhaustive(population: Population, people: int, probes: Floats) -> Integers:
+    """Each probe's nearest person, by the exact distance to every template as it is stored."""
+    nearest, persons = [], []
+    for owners, embeddings in _blocks(population, people):
+        exact = distance_matrix(probes, embeddings.astype(np.float16).astype(np.float32))
+        nearest.append(exact.min(axis=1))
+        persons.append(owners[exact.argmin(axis=1)])
+    first: Integers = np.array(persons)[np.argmin(nearest, axis=0), np.arange(len(probes))]
+    return first
+
+
+def _agreement(service: Service, frames: Frames, probes: Floats, expected: Integers) -> None:
+    times, same = [], 0
+    for probe, person in zip(probes, expected, strict=True):
+        start = time.perf_counter()
+        result = service.searcher.identify(DEFAULT_GALLERY, Probe(frames, probe), 5)
+        times.append(1000 * (time.perf_counter() - start))
+        same += result.hits[0].subject.subject_id == str(person)
+    median, slowest = np.percentile(times[1:], [50, 99])
+    print(f"  Search: median {median:.1f} ms, p99 {slowest:.1f}")
+    print(f"  The same first subject as exhaustive search: {same} of {len(probes)}")
+
+
+def _over_http(server: Server, walks: list[Frames]) -> None:
+    def stages(name: str) -> float:
+        return 1000 * server.metric("gaitid_stage_seconds_sum", stage=name)
+
+    uploads = list(map(as_npy, walks))
+    requests: dict[str, tuple[Callable[[int], object], str]] = {
+        "Identify": (lambda n: server.identify(uploads[n]), "audit"),
+        "Enrol": (lambda n: server.enroll(f"new-{n}", uploads[n]), "write"),
+    }
+    for title, (send, last_stage) in requests.items():
+        names = "key", "search", last_stage
+        send(0)
+        before, start = [stages(name) for name in names], time.perf_counter()
+        for number in range(1, len(uploads)):
+            send(number)
+        count, total = len(uploads) - 1, 1000 * (time.perf_counter() - start)
+        parts = (f"{n} {(stages(n) - b) / count:.1f}" for n, b in zip(names, before, strict=True))
+        print(f"  {title}: mean {total / count:.0f} ms, of which {', '.join(parts)}")
+    people = iter(range(WALKS + 1))
+    timed(
+        "  Delete a subject",
+        lambda _: server.client.delete(f"/subjects/{next(people)}").raise_for_status(),
+        range(WALKS),
+    )
+    print(f"  Memory after these: {server.memory() / 2**20:.0f} MB")
+    timed("  /check", lambda _: server.client.get("/check").raise_for_status(), [0])
+    search = partial(server.client.get, "/subjects", params={"search": "nobody"})
+    timed("  Search the names", lambda _: search().raise_for_status(), range(5))
+
+
+@app.command()
+def gallery(data: Path, cache: Path, postgres: str = "", probes: int = 2000) -> None:
+    """On SQLite, or in new databases on the server at `postgres`."""
+    real, walks = real_embeddings(data, Bundle.load(MODEL), cache), mixed_walks(data, WALKS)
+    for templates in (1000, 100_000):
+        people = templates // TEMPLATES_A_SUBJECT
+        population = Population(real, people + probes)
+        asked = _probes(population, people, probes)
+        expected = _exhaustive(population, people, asked)
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            new_database(postgres) if postgres else nullcontext("") as url,
+        ):
+            print(f"{templates:,} templates")
+            folder = Path(scratch)
+            settings = Settings(data_dir=folder, model=MODEL, database_url=url)
+            with closing(Service(settings)) as service:
+                fill(service, population, walks[0], range(people))
+                os.sync()
+                _agreement(service, walks[0], asked, expected)
+            start = time.perf_counter()
+            with running(folder, model=MODEL, data_dir=folder, database_url=url) as server:
+                ready = time.perf_counter() - start
+                print(f"  Ready in {ready:.1f} s, with {server.memory() / 2**20:.0f} MB")
+                _over_http(server, walks)
+
+
+@app.command()
+def index(data: Path, cache: Path, templates: int = 1_000_000) -> None:
+    """The shortlist from an index that no database stands behind."""
+    bundle, people = Bundle.load(MODEL), templates // TEMPLATES_A_SUBJECT
+    # The projection is linear, so mixing projected embeddings gives the projected mixture.
+    real = bundle.projection(real_embeddings(data, bundle, cache))
+    population = Population(real, people + 100)
+    faiss, before = Faiss("cuda"), resident_bytes(os.getpid())
+    held = faiss.new_index(bundle.projection.dimensions)
+    for number, (owners, vectors) in enumerate(_blocks(population, people)):
+        first = number * PEOPLE_AT_ONCE * TEMPLATES_A_SUBJECT
+        held.add(range(first, first + len(owners)), owners.tolist(), vectors)
+    each = (resident_bytes(os.getpid()) - before) / templates
+    print(f"{templates:,} templates on {faiss.device}: {each:.0f} bytes of RAM each")
+    timed("Shortlist", partial(held.shortlist, top_k=5), list(_probes(population, people, 200)))
+    start = time.perf_counter()
+    held.remove(range(templates // 4))
+    print(f"Remove a quarter, and compact: {time.perf_counter() - start:.1f} s")
+
+
+if __name__ == "__main__":
+    app()
