@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import insert
 
-from gaitid.datasets.layouts import find_sequences
+from gaitid.datasets.layouts import Entry, find_sequences
 from gaitid.gallery import changes
 from gaitid.gallery.encoding import pack_frames
 from gaitid.gallery.enrolment import NewTemplate, insert_templates
@@ -29,17 +29,19 @@ CONDITIONS = [
 ]
 
 
+def real_walks(data: Path) -> list[list[Entry]]:
+    """`[conditions][subjects]`, of the subjects who have a second of every condition."""
+    entries = find_sequences(data / "casia-b", SUBJECTS)
+    found = {tuple(e.label): e for e in entries if len(np.load(e.location, "r")) >= FPS}
+    whole = [s for s in subjects_of(entries) if all((s, *c) in found for c in CONDITIONS)]
+    return [[found[subject, *condition] for subject in whole] for condition in CONDITIONS]
+
+
 def real_embeddings(data: Path, bundle: Bundle, cache: Path) -> Floats:
-    """`[conditions, subjects, parts, channels]`, of the subjects who have every condition."""
+    """Of the `real_walks`. `cache` is an `.npy` file that keeps them."""
     if not cache.exists():
-        entries = find_sequences(data / "casia-b", SUBJECTS)
-        found = {tuple(e.label): e for e in entries if len(np.load(e.location, "r")) >= FPS}
-        whole = [s for s in subjects_of(entries) if all((s, *c) in found for c in CONDITIONS)]
         with closing(Worker(bundle, "auto")) as worker:
-            rows = [
-                [worker.embed(found[s, *c].read().frames).result() for s in whole]
-                for c in CONDITIONS
-            ]
+            rows = [[worker.embed(e.read().frames).result() for e in r] for r in real_walks(data)]
         np.save(cache, rows)
     embeddings: Floats = np.load(cache)
     return embeddings

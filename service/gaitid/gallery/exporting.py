@@ -51,7 +51,7 @@ def _pages(database: Database, gallery: int, with_embeddings: bool) -> Iterator[
 def _embeddings(connection: Connection, rows: Sequence[RowMapping]) -> dict[int, dict[str, bytes]]:
     found: dict[int, dict[str, bytes]] = defaultdict(dict)
     query = select(embeddings).where(embeddings.c.template.in_([row["cursor"] for row in rows]))
-    for row in connection.execute(query):
+    for row in connection.execute(query.execution_options(binary=True)):
         found[row.template][row.model_id] = row.data
     return found
 

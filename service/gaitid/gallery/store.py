@@ -105,18 +105,17 @@ class Store:
             embeddings.c.template.in_(wanted), embeddings.c.model_id == self.model_id
         )
         with self._database.reading() as connection:
-            rows = connection.execute(query).all()
+            rows = connection.execute(query.execution_options(binary=True)).all()
         return {row: encoding.unpack_vectors([data]).reshape(self.shape) for row, data in rows}
 
     def owners(self, wanted: Sequence[int]) -> dict[int, Owner]:
         """Only the first has its frames."""
+        first = and_(frames.c.template == templates.c.id, templates.c.id == wanted[0])
         columns = subjects.c["id", "subject_ref", "subject_id", "name", "metadata"]
         query = (
             select(templates.c.id, templates.c.template_id, frames.c.data, *columns)
             .join_from(templates, subjects)
-            .outerjoin(
-                frames, and_(frames.c.template == templates.c.id, templates.c.id == wanted[0])
-            )
+            .outerjoin(frames, first)
             .where(templates.c.id.in_(wanted))
         )
         with self._database.reading() as connection:

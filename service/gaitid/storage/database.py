@@ -190,9 +190,12 @@ def _revision(connection: Connection) -> str | None:
     return MigrationContext.configure(connection).get_current_revision()
 
 
-def _ask_for_binary(_: Connection, cursor: Any, *__: object) -> None:
-    """As text, an embedding travels in hexadecimal."""
-    cursor.format = BINARY
+def _ask_for_binary(
+    _: Connection, cursor: Any, _sql: str, _values: Any, context: Any, _many: bool
+) -> None:
+    """For a query with the option `binary`. As text, an embedding travels in hexadecimal."""
+    if context and context.execution_options.get("binary"):
+        cursor.format = BINARY
 
 
 def _begin_sqlite(connection: Connection) -> None:

@@ -1,0 +1,109 @@
+"""What each release stored opens whole. The folders beside this file were written by the service.
+
+Each holds walker 1 (named), walker 2, and in the gallery `annex` walker 3 under walker 1's id.
+"""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+from sqlalchemy import MetaData, Uuid, create_engine, text
+
+from benchmarks.harness import running
+from gaitid.gallery.importing import Import
+from gaitid.gallery.search import Probe
+from gaitid.storage.database import Database, locate
+from tests import walks
+from tests.galleries import CALLER
+from tests.walks import upload
+
+HERE = Path(__file__).parent
+NAMED = {"name": "Wanderer Ünö 一", "metadata": {"site": "north", "floors": [1, 2]}}
+
+
+def migrations(connection=None):
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "gaitid_migrations:")
+    return config
+
+
+REVISIONS = [step.revision for step in ScriptDirectory.from_config(migrations()).walk_revisions()]
+
+
+def copy_to_postgres(file, url, revision):
+    source, target = create_engine(f"sqlite:///{file}"), create_engine(locate(url, HERE))
+    with source.connect() as old, target.begin() as new:
+        command.upgrade(migrations(new), revision)
+        tables = MetaData()
+        tables.reflect(new, only=lambda name, _: name != "alembic_version")
+        for table in tables.sorted_tables:
+            for column in (column for column in table.c if isinstance(column.type, Uuid)):
+                column.type = Uuid()
+            if rows := old.execute(table.select()).mappings().all():
+                new.execute(table.insert(), rows)
+            if rows and "id" in table.c:
+                new.execute(
+                    text(f"SELECT setval('{table.name}_id_seq', max(id)) FROM {table.name}")
+                )
+    source.dispose()
+    target.dispose()
+
+
+def templates_in(file):
+    engine = create_engine(f"sqlite:///{file}")
+    with engine.connect() as connection:
+        ids = connection.scalars(text("SELECT template_id FROM templates")).all()
+    engine.dispose()
+    return sorted(ids)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_data_folder_of_every_revision_opens_whole(revision, kind, tmp_path, request):
+    file = shutil.copytree(HERE / f"revision-{revision}", tmp_path / "data") / "gaitid.db"
+    stored, url = templates_in(file), ""
+    if kind == "postgres":
+        copy_to_postgres(file, url := request.getfixturevalue("postgres"), revision)
+    with running(tmp_path, model="small", database_url=url) as server:
+        listed = []
+        for gallery, subject_id, walker in (
+            ("default", "walker-1", 1),
+            ("default", "walker-2", 2),
+            ("annex", "walker-1", 3),
+        ):
+            nearest = server.identify(upload(walker), gallery=gallery)["candidates"][0]
+            assert nearest["subject_id"] == subject_id and nearest["distance"] < 0.01
+            assert server.enroll(subject_id, upload(walker), gallery=gallery)["duplicate"]
+            page = server.client.get(f"/subjects/{subject_id}/templates?gallery={gallery}").json()
+            listed += [template["template_id"].replace("-", "") for template in page["templates"]]
+        assert sorted(listed) == stored
+        [named] = server.client.get("/subjects", params={"search": "üNÖ"}).json()["subjects"]
+        assert NAMED.items() <= named.items()
+
+        assert not server.enroll("walker-4", upload(4))["duplicate"]
+        assert server.client.delete("/subjects/walker-1").status_code == 204
+        assert server.identify(upload(1))["decision"] == "unknown"
+        assert server.client.get("/check").json()["ok"]
+
+
+def test_a_migration_keeps_ids_from_being_used_twice(first_revision):
+    with closing(Database(None, first_revision)) as database, database.reading() as connection:
+        counted = dict(connection.execute(text("SELECT name, seq FROM sqlite_sequence")).all())
+    assert {"api_keys": 1, "subjects": 4, "templates": 4}.items() <= counted.items()
+
+
+def test_an_export_of_format_1_is_imported_whole(service):
+    with (HERE / "export-1.jsonl").open("rb") as file:
+        done = Import(service.ledger, service.store, "g", file).run(CALLER)
+    assert done.model_dump() == {"subjects": 2, "templates": 2, "added": 2, "to_embed": 0}
+    frames = walks.normalised(1)
+    probe = Probe(frames, service.worker.embed(frames).result())
+    hit = service.searcher.identify("g", probe, 1).match
+    assert hit.subject == ("walker-1", *NAMED.values()) and hit.distance < 0.01
+    [kept] = service.store.frames(service.store.templates_of("g", "walker-1").digests).values()
+    np.testing.assert_array_equal(kept, frames)
