@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from gaitid.errors import Problem, Unavailable, Unusable
+from gaitid.errors import Problem, Unavailable, Unusable, stopping
 from gaitid.gallery.store import Subject
 from gaitid.gallery.texts import Id
 from gaitid.ingest.quality import Quality
@@ -97,4 +97,4 @@ class Bulk:
                 if problem.code != "overloaded":
                     raise
                 await asyncio.sleep(problem.retry_after)
-        raise Unavailable("not_ready", "The service is stopping. Send this walk again.", 5)
+        raise stopping()

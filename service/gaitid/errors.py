@@ -81,3 +81,7 @@ class TooFrequent(Passing):
 
 class Unavailable(Passing):
     status = 503
+
+
+def stopping() -> Unavailable:
+    return Unavailable("not_ready", "The service is stopping. Try again.", 5)

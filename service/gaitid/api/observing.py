@@ -1,5 +1,6 @@
 """Give each request an id, a line in the log and a place in the metrics."""
 
+import asyncio
 import logging
 import time
 import uuid
@@ -7,6 +8,8 @@ import uuid
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gaitid import logs
+from gaitid.api.problems import answer_to
+from gaitid.errors import stopping
 from gaitid.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -34,6 +37,10 @@ class Observed:
 
         try:
             await self._app(scope, receive, send_with_id)
+        except asyncio.CancelledError:
+            # The time for draining is over, and uvicorn would answer with a bare 500.
+            if not status:
+                await answer_to(stopping())(scope, receive, send_with_id)
         finally:
             # The route's pattern, since its path and query name subjects.
             method, route = scope["method"], getattr(scope.get("route"), "path", "other")

@@ -21,7 +21,7 @@ MAX_DETAIL = 1000
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(Problem)
     async def refused(_: Request, error: Problem) -> JSONResponse:
-        return _answer(document_of(error), error.headers)
+        return answer_to(error)
 
     @app.exception_handler(RequestValidationError)
     async def bad_path(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -40,6 +40,10 @@ def answer_errors_as_problems(app: FastAPI) -> None:
         return _answer(
             _document(500, "internal_error", "The service failed; its log has the cause.")
         )
+
+
+def answer_to(problem: Problem) -> JSONResponse:
+    return _answer(document_of(problem), problem.headers)
 
 
 def document_of(problem: Problem) -> ProblemDocument:

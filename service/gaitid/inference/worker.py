@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gaitid.errors import SetupError, Unavailable, Unusable
+from gaitid.errors import SetupError, Unavailable, Unusable, stopping
 from gaitid.inference.device import open_sessions
 from gaitid.settings import DeviceChoice
 from gaitid_model.arrays import Floats, Frames
@@ -93,7 +93,7 @@ class Worker:
     def check_room(self, windows: int = 1) -> None:
         """An empty queue takes any sequence, so that a retry can always succeed."""
         if self._stopped:
-            raise _stopped()
+            raise stopping()
         waiting = self.waiting
         if waiting and waiting + windows > self.capacity:
             wait = max(1, math.ceil(min(waiting, windows) * self._seconds_a_window))
@@ -118,7 +118,7 @@ class Worker:
             self._on_fault()
         for job, _ in [*batch, *self._queue]:
             if not job.result.done():
-                job.result.set_exception(_stopped())
+                job.result.set_exception(stopping())
 
     def _next_batch(self) -> list[tuple[_Job, Frames]]:
         """The largest batch that the waiting windows fill; none once the worker is stopped."""
@@ -133,7 +133,3 @@ class Worker:
         with self._changed:
             self._stopped = True
             self._changed.notify()
-
-
-def _stopped() -> Unavailable:
-    return Unavailable("not_ready", "The service is stopping. Try again.", 5)
