@@ -8,11 +8,12 @@ import sys
 import time
 import uuid
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import httpx
 import numpy as np
@@ -20,7 +21,11 @@ from numpy.typing import NDArray
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import NullPool, create_engine, make_url
 
+from gaitid_model.silhouette import normalise
+from gaitid_model.synthetic import Walker
+
 START_SECONDS = 300
+PATIENCE_SECONDS = 120
 
 
 @dataclass
@@ -125,6 +130,27 @@ def environment(**settings: Any) -> dict[str, str]:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
+
+
+def eventually(condition: Callable[[], object]) -> bool:
+    """Whether it came true in a time that only a hang exceeds."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+def conclude(violations: Sequence[str]) -> NoReturn:
+    """End a trial. Its exit status says whether the service passed."""
+    print(*violations, f"Violations: {len(violations)}", sep="\n")
+    sys.exit(bool(violations))
+
+
+@cache
+def short_walk(walker: int) -> bytes:
+    return as_npy(normalise(Walker.from_seed(walker).walk(walker, 16) // 255)[0])
 
 
 def as_npy(frames: NDArray[Any]) -> bytes:
