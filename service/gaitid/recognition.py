@@ -90,13 +90,13 @@ class Recognition:
         return decision, result
 
     async def compare(
-        self, caller: Caller, one: Frames, other: Frames
+        self, caller: Caller, gallery: str | None, one: Frames, other: Frames
     ) -> tuple[OneToOne, float, float]:
-        """The decision, the distance and the threshold."""
+        """The decision, the distance and the threshold. `gallery` is for the audit log."""
         probes = await self._embed(one), await self._embed(other)
         distance, threshold = await self._query(self._searcher.compare, *probes)
         decision: OneToOne = "match" if distance <= threshold else "no_match"
-        await self._audit(caller, "compare", decision)
+        await self._audit(caller, "compare", decision, gallery)
         return decision, distance, threshold
 
     async def _embed(self, frames: Frames) -> Probe:
@@ -109,7 +109,7 @@ class Recognition:
         caller: Caller,
         action: Action,
         decision: str,
-        gallery: str | None = None,
+        gallery: str | None,
         subject_ref: uuid.UUID | None = None,
     ) -> None:
         event = Event(action, gallery, subject_ref, {"decision": decision})

@@ -1,6 +1,7 @@
 """Run the service under uvicorn until it is told to stop, or a part of it fails."""
 
 import logging
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from gaitid.logs import configure_logging
 from gaitid.service import Service
 from gaitid.settings import Settings
 
+CLOSE_SECONDS = 8
+
 log = logging.getLogger(__name__)
 
 
@@ -26,7 +29,16 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
         """uvicorn stops listening, and lets the requests in progress finish."""
         self._service.draining = True
+        # Threads that wait for a frozen database cannot be interrupted. No write depends on them.
+        deadline = threading.Timer(self._service.settings.drain_seconds + CLOSE_SECONDS, _give_up)
+        deadline.daemon = True
+        deadline.start()
         await super().shutdown(sockets)
+
+
+def _give_up() -> None:
+    log.error("Stopping without waiting for the work in progress.")
+    os._exit(1)
 
 
 def serve(settings: Settings, when_ready: Callable[[], None] = lambda: None) -> bool:

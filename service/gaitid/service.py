@@ -61,7 +61,7 @@ class Service:
         identify_rate = settings.false_match_rate or calibration.false_match_rate
         rates = Rates(identify_rate, settings.verify_false_match_rate)
         self.searcher = Searcher(self.store, self._mirrors, converter, bundle, rates)
-        self._upkeep = Upkeep(self.database, self._mirrors, settings.audit_days)
+        self._upkeep = Upkeep(self.database, self._mirrors, self.searcher, settings.audit_days)
 
         # Apart, so that long uploads cannot hold up searches whose walks are already embedded,
         # nor either of them a refusal, nor an import any of these.

@@ -6,6 +6,7 @@ import time
 
 from gaitid.errors import Unavailable
 from gaitid.gallery.mirrors import Mirrors
+from gaitid.gallery.search import Searcher
 from gaitid.storage.audit import forget_old
 from gaitid.storage.database import Database
 
@@ -16,8 +17,11 @@ log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, database: Database, mirrors: Mirrors, audit_days: float) -> None:
-        self._database, self._mirrors, self._audit_days = database, mirrors, audit_days
+    def __init__(
+        self, database: Database, mirrors: Mirrors, searcher: Searcher, audit_days: float
+    ) -> None:
+        self._database, self._mirrors, self._searcher = database, mirrors, searcher
+        self._audit_days = audit_days
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
         self._next_progress = 0.0
@@ -40,6 +44,7 @@ class Upkeep:
             pause = ROUND_SECONDS
             try:
                 self._convert_some()
+                self._searcher.forget_erased()
                 forget_old(self._database, self._audit_days)
                 self._database.finish_erasing()
                 pause = 0 if self._mirrors.waiting else ROUND_SECONDS

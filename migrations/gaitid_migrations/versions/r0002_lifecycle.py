@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import unicodedata
 import uuid
 import zlib
 from collections.abc import Callable
@@ -62,7 +63,10 @@ def _subjects() -> None:
         "subjects",
         {"subject_ref": sa.Uuid, "folded": sa.Text},
         "SELECT id, subject_id, name FROM subjects",
-        lambda subject_id, name: (uuid.uuid4(), f"{subject_id}\n{name or ''}".casefold()),
+        lambda subject_id, name: (
+            uuid.uuid4(),
+            unicodedata.normalize("NFC", f"{subject_id}\n{name or ''}".casefold()),
+        ),
         alter,
     )
 

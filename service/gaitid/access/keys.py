@@ -85,7 +85,9 @@ class Keys:
                 .returning(api_keys.c.gallery)
             ).first()
             if found is None:
-                raise NotFound("key_not_found", "No stored key has this key_id.")
+                raise NotFound(
+                    "key_not_found", "No stored key has this key_id. GAITID_API_KEY is not stored."
+                )
             return Event("revoke_key", found.gallery, details={"key_id": key_id})
 
         self._ledger.write(caller, work)

@@ -18,6 +18,7 @@ def create_app(service: Service) -> ASGIApp:
         version=version("gaitid"),
         summary="Identify people by their walk, from silhouette sequences.",
         redoc_url=None,
+        redirect_slashes=False,
     )
     app.state.door = Door(service)
     for routes in (walks, subjects, galleries, access, operations):

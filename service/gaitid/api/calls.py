@@ -14,7 +14,7 @@ from gaitid.access.roles import Role, includes
 from gaitid.api.admission import Admission
 from gaitid.api.fields import MAX_FIELD_BYTES
 from gaitid.api.parsing import Form, Model, invalid, parse_json, parse_query, parse_upload
-from gaitid.errors import Forbidden, Unauthorised
+from gaitid.errors import Forbidden, Unauthorised, Unusable
 from gaitid.gallery.texts import DEFAULT_GALLERY
 from gaitid.ingest.files import File
 from gaitid.recognition import Recognition
@@ -152,6 +152,9 @@ def guard(
             raise Forbidden("wrong_role", f"This needs the role {role}; the key has {key.role}.")
         if whole_service and key.gallery:
             raise Forbidden("wrong_gallery", "This needs a key that is not tied to a gallery.")
+        if b"%2f" in request.scope["raw_path"].lower():
+            # The path is decoded before it is routed, so this would act on something else.
+            raise Unusable("invalid_field", "An id or a gallery's name cannot hold '/'.")
         call = request.state.call = Call(door, request, key)
         call.name_gallery(request.path_params.get("gallery"))
         if query:

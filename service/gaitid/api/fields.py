@@ -4,9 +4,9 @@ import json
 from typing import Annotated, Any, ClassVar
 from uuid import UUID
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, Json, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, Field, Json, WithJsonSchema
 
-from gaitid.gallery.texts import Id, Metadata, Text, storable
+from gaitid.gallery.texts import Id, Metadata, Moment, Text, storable
 from gaitid.ingest.limits import MAX_FPS, MIN_FPS
 from gaitid.storage.ledger import Action
 
@@ -25,16 +25,9 @@ def _small(metadata: dict[str, Any]) -> dict[str, Any]:
     return metadata
 
 
-def _in_range(time: AwareDatetime) -> AwareDatetime:
-    if not 1 < time.year < 9999:
-        raise ValueError("must be between the years 2 and 9998")
-    return time
-
-
 MetadataText = Annotated[
     Json[dict[str, Any]], AfterValidator(storable), WithJsonSchema({"type": "string"})
 ]
-Moment = Annotated[AwareDatetime, AfterValidator(_in_range)]
 
 
 class Fields(BaseModel, extra="forbid"):

@@ -18,6 +18,9 @@ Form = TypeVar("Form", bound=Upload)
 
 
 def parse_query(model: type[Model], query: bytes) -> Model:
+    # An unset variable in a script must not turn a delete on the default gallery.
+    if {b"gallery", b"gallery="} & {*query.split(b"&")}:
+        raise invalid("gallery", "is empty. Name one, or leave the field out")
     return _validate(model, _pairs(query))
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
 from pydantic import (
-    AwareDatetime,
     Base64Bytes,
     BaseModel,
     Field,
@@ -18,7 +17,7 @@ from pydantic import (
 )
 
 from gaitid.errors import Unsupported, Unusable
-from gaitid.gallery.texts import Id, Metadata, Text
+from gaitid.gallery.texts import Id, Metadata, Moment, Text
 from gaitid.ingest.limits import MAX_FRAMES
 from gaitid_model.arrays import HEIGHT, WIDTH
 
@@ -31,7 +30,7 @@ class SubjectLine(BaseModel, extra="forbid"):
     subject_id: Id
     name: Text | None
     metadata: Metadata
-    created_at: AwareDatetime
+    created_at: Moment
 
 
 class TemplateLine(BaseModel, extra="forbid"):
@@ -40,7 +39,7 @@ class TemplateLine(BaseModel, extra="forbid"):
     type: Literal["template"] = "template"
     subject_id: Id
     template_id: uuid.UUID
-    created_at: AwareDatetime
+    created_at: Moment
     frames: Base64Bytes
     embeddings: dict[str, Base64Bytes]
 

@@ -3,23 +3,35 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Connection, RowMapping, select
+from sqlalchemy import Connection, RowMapping, func, select
 
+from gaitid.errors import NotFound
 from gaitid.gallery import changes, export_file
 from gaitid.gallery.export_file import Line, SubjectLine, TemplateLine
 from gaitid.storage.database import Database
 from gaitid.storage.ledger import Caller, Event, Ledger
 from gaitid.storage.pages import read_page
-from gaitid.storage.schema import embeddings, frames, subjects, templates
+from gaitid.storage.schema import audit, embeddings, frames, subjects, templates
 
 PAGE = 100
 
 
 def export(ledger: Ledger, caller: Caller, name: str, with_embeddings: bool) -> Iterator[bytes]:
     with ledger.database.reading() as connection:
+        start = connection.scalar(select(func.max(audit.c.id))) or 0
         gallery = changes.find(connection, name)
+
+    def pages() -> Iterator[list[Line]]:
+        yield from _pages(ledger.database, gallery, with_embeddings)
+        with ledger.database.reading() as connection:
+            erasing = select(audit).filter_by(action="delete_gallery", gallery=name)
+            begun = connection.execute(erasing.where(audit.c.id > start).limit(1)).first()
+            # What is left of a gallery must not pass for a backup of it.
+            if begun or changes.find(connection, name) != gallery:
+                raise NotFound("gallery_not_found", f"Gallery {name!r} was erased meanwhile.")
+
     ledger.record(caller, Event("export", name, details={"embeddings": with_embeddings}))
-    return export_file.write(name, _pages(ledger.database, gallery, with_embeddings))
+    return export_file.write(name, pages())
 
 
 def _pages(database: Database, gallery: int, with_embeddings: bool) -> Iterator[list[Line]]:

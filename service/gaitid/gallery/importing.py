@@ -13,7 +13,7 @@ from sqlalchemy import Connection, select
 
 from gaitid.errors import Conflict
 from gaitid.gallery import changes, export_file
-from gaitid.gallery.encoding import unpack_vectors
+from gaitid.gallery.encoding import digest_of, unpack_vectors
 from gaitid.gallery.enrolment import NewTemplate, insert_templates
 from gaitid.gallery.export_file import SubjectLine, TemplateLine, damaged
 from gaitid.gallery.store import Store
@@ -24,6 +24,8 @@ from gaitid.storage.schema import galleries, subjects, templates
 from gaitid_model.arrays import Floats
 
 WRITTEN_AT_ONCE = 250
+# A longer embedding's projection may not fit fp16.
+MAX_LENGTH = 2**15
 
 T = TypeVar("T")
 
@@ -92,7 +94,7 @@ class Import:
             return None
         if len(data) == 2 * np.prod(self._store.shape):
             embedding = unpack_vectors([data]).reshape(self._store.shape)
-            if np.isfinite(embedding).all():
+            if np.linalg.norm(embedding) < MAX_LENGTH:
                 return embedding
         raise damaged(f"template {line.template_id} has an unusable embedding")
 
@@ -116,6 +118,17 @@ class Import:
             )
             for t in lines
         ]
+        # A walk that was erased and enrolled again has another id. An earlier release's gallery
+        # may hold one twice, and is imported whole.
+        held = select(templates.c.subject, templates.c.digest, templates.c.template_id)
+        known = {
+            (subject, digest)
+            for subject, digest, template_id in connection.execute(
+                held.where(templates.c.subject.in_(rows.values()))
+            )
+            if template_id not in self._owners
+        }
+        new = [t for t in new if (t.subject, digest_of(t.packed_frames)) not in known]
         if new:
             insert_templates(connection, self._store, gallery, new)
         details = {"templates": len(new), "to_embed": sum(t.embedding is None for t in new)}

@@ -68,6 +68,9 @@ class Index:
         self._counts: Counter[int] = Counter()
         self.serial = next(_serials)
 
+    def __contains__(self, template: int) -> bool:
+        return template in self._positions
+
     def add(self, templates: Sequence[int], subjects: Sequence[int], vectors: Floats) -> None:
         """A template that it holds already is replaced."""
         with self._lock:

@@ -117,6 +117,13 @@ class Searcher:
 
         return _undisturbed(attempt)
 
+    def forget_erased(self) -> None:
+        indexes = {m.index.serial: m.index for m in self._mirrors.follow_all().values()}
+        with self._lock:
+            for serial, row in list(self._cache):
+                if row not in indexes.get(serial, ()):
+                    del self._cache[serial, row]
+
     def _own(self, gallery: str, subject_id: str) -> Holdings:
         try:
             return self._store.templates_of(gallery, subject_id)

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, upd
 
 from gaitid.errors import NotFound, Unusable
 from gaitid.gallery import changes
-from gaitid.gallery.texts import folded
+from gaitid.gallery.texts import fold, folded
 from gaitid.storage.ledger import Caller, Event, Ledger
 from gaitid.storage.pages import read_page
 from gaitid.storage.schema import embeddings, subjects, templates
@@ -57,7 +57,7 @@ class Subjects:
         with self._reading() as connection:
             query = SUBJECTS.where(subjects.c.gallery == changes.find(connection, gallery))
             if search:
-                query = query.where(subjects.c.folded.contains(search.casefold(), autoescape=True))
+                query = query.where(subjects.c.folded.contains(fold(search), autoescape=True))
             rows, cursor = read_page(connection, query, subjects.c.id, cursor, limit)
         details = {"subjects": len(rows)}
         self._ledger.record(caller, Event("list_subjects", gallery, details=details))

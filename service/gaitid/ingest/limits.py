@@ -27,7 +27,8 @@ def check_frame_count(count: int) -> None:
 def check_file_count(archive: str, count: int) -> None:
     if count > MAX_FILES:
         raise TooLarge(
-            "too_many_frames", f"{archive!r} holds over {MAX_FILES} files. Send one walk's frames."
+            "too_many_frames",
+            f"{archive!r} holds over {MAX_FILES} files. Send one walk, or a tree in parts.",
         )
 
 

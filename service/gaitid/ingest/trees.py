@@ -3,6 +3,8 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
+from os.path import commonprefix
 from typing import NamedTuple
 
 from gaitid.errors import Problem, Unusable
@@ -40,17 +42,26 @@ def read_tree(files: Sequence[File], root: str | None) -> Tree:
         parts = _parts(file.name)
         if parts and not is_side_file(*parts):
             if parts[-1] in folders[parts[:-1]]:
-                raise Unusable("ambiguous_tree", f"Two files are named {file.name!r}.")
+                raise Unusable(
+                    "ambiguous_tree",
+                    f"Two files are named {file.name!r}. Send a zip, or give each file's path as "
+                    "its filename.",
+                )
             folders[parts[:-1]][parts[-1]] = file
-    top = _top(folders) if root is None else _parts(root)
     below = defaultdict[Parts, set[str]](set)
     for folder in folders:
         for level, name in enumerate(folder):
             below[folder[:level]].add(name)
+
+    @cache
+    def walks_in(folder: Parts, depth: int) -> dict[str, list[File]]:
+        return dict(_walks(folders[folder], below[folder], depth == 1)) if depth else {}
+
+    top = _top([f for f in folders if walks_in(f, len(f))]) if root is None else _parts(root)
     tree = Tree([], [])
     for folder in sorted(folders, key=natural_order):
         depth = len(folder) - len(top) if folder[: len(top)] == top else 0
-        walks = dict(_walks(folders[folder], below[folder], depth == 1)) if depth else {}
+        walks = walks_in(folder, depth)
         for name, walk in walks.items():
             path = printable_path(*folder, name).removesuffix("/")
             tree.branches.append(Branch(folder[len(top)], path, walk))
@@ -76,15 +87,15 @@ def _members(archive: File) -> list[File]:
     return [File.of(m.name, m.read()) if m.size else m for m in members]
 
 
-def _top(folders: dict[Parts, dict[str, File]]) -> Parts:
-    names = {folder[0] for folder in folders if folder}
-    if len(names) == 1:
-        # `people/ann/1.png` and `ann/monday/1.png` look alike, and a guess would merge people.
-        [name] = names
+def _top(folders: list[Parts]) -> Parts:
+    """`folders` are those that hold walks."""
+    # `people/ann/1.png` and `ann/monday/1.png` look alike, and a guess would merge people.
+    if shared := commonprefix(folders):
+        choices = (repr(printable_path(*shared[:depth])) for depth in range(len(shared), 0, -1))
         raise Unusable(
             "ambiguous_tree",
-            f"Everything lies in the folder {name!r}. If that holds a folder for each subject, set "
-            f"the field root to {name!r}. If it is one subject, set root to '.'.",
+            f"Every walk lies in {printable_path(*shared)!r}. Say which folder holds a folder for "
+            f"each subject: set the field root to {', '.join(choices)} or '.'.",
         )
     return ()
 
@@ -109,7 +120,7 @@ def _walks(
 def _parts(path: str) -> Parts:
     """macOS splits a letter from its accent, which would make another subject id of it."""
     parts = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
-    return tuple(part for part in parts if part not in ("", "."))
+    return tuple(part for part in parts if part not in ("", ".", ".."))
 
 
 def printable_path(*parts: str) -> str:

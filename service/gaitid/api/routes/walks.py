@@ -133,7 +133,7 @@ async def compare(call: Called) -> Comparison:
                 raise
         one, other = walks
         decision, distance, threshold = await call.recognition.compare(
-            call.caller, one.frames, other.frames
+            call.caller, call.key.gallery, one.frames, other.frames
         )
     return Comparison(
         decision=decision,
