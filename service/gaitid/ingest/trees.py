@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 from gaitid.errors import Problem, Unusable
@@ -90,7 +90,8 @@ def _members(archive: File) -> list[File]:
 def _top(folders: list[Parts]) -> Parts:
     """`folders` are those that hold walks."""
     # `people/ann/1.png` and `ann/monday/1.png` look alike, and a guess would merge people.
-    if shared := commonprefix(folders):
+    levels = takewhile(lambda names: len({*names}) == 1, zip(*folders, strict=False))
+    if shared := [names[0] for names in levels]:
         choices = (repr(printable_path(*shared[:depth])) for depth in range(len(shared), 0, -1))
         raise Unusable(
             "ambiguous_tree",
