@@ -2,6 +2,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from itertools import takewhile
 
 import pytest
 
@@ -49,11 +50,13 @@ def test_stages_decisions_and_requests_are_counted(api, client):
 
 
 def test_the_queue_shows_its_depth_and_its_room(on_sqlite):
-    depths = []
+    depths = [0]
     with ThreadPoolExecutor(3) as pool:
-        searches = [pool.submit(on_sqlite.identify, walk()) for _ in range(3)]
-        while not all(search.done() for search in searches):
-            depths.append(samples(on_sqlite)["queue_windows"])
+        # A quick device may empty the queue between two readings.
+        for _ in takewhile(lambda _: not any(depths), range(50)):
+            searches = [pool.submit(on_sqlite.identify, walk()) for _ in range(3)]
+            while not all(search.done() for search in searches):
+                depths.append(samples(on_sqlite)["queue_windows"])
     idle = samples(on_sqlite)
     assert idle["queue_windows"] == 0 < max(depths) <= idle["queue_capacity_windows"]
     assert idle["ready"] == 1
