@@ -21,6 +21,7 @@ from gaitid_model.threshold import DEFAULT_RATE, Strangers
 from gaitid_model.windows import MAX_SPAN, WINDOW
 
 Device = Literal["cpu", "cuda"]
+GraphName = Literal[Device, "int8"]
 
 FORMAT_VERSION = 1
 BUILT_IN = {name: Path(__file__).parent / "bundles" / name for name in ("base", "small")}
@@ -29,9 +30,10 @@ MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 PROJECTION = "projection.safetensors"
 KNOWN_ANSWER = "known-answer.safetensors"
-GRAPHS: dict[Device, str] = {"cpu": "cpu.onnx", "cuda": "cuda.onnx"}
+INT8 = "int8.onnx"
+GRAPHS: dict[GraphName, str] = {"cpu": "cpu.onnx", "cuda": "cuda.onnx", "int8": INT8}
 # The largest relative error against PyTorch in fp32. The CUDA graph computes in fp16.
-TOLERANCE: dict[Device, float] = {"cpu": 1e-4, "cuda": 5e-3}
+TOLERANCE: dict[GraphName, float] = {"cpu": 1e-4, "cuda": 5e-3, "int8": 0.1}
 
 
 class Preprocessing(BaseModel, frozen=True, extra="forbid"):
@@ -91,7 +93,8 @@ class Bundle:
                     f"release reads format {FORMAT_VERSION}. Upgrade gaitid."
                 )
             manifest = Manifest.model_validate(fields)
-            names = [WEIGHTS, KNOWN_ANSWER, *GRAPHS.values()]
+            names = [WEIGHTS, KNOWN_ANSWER, GRAPHS["cpu"], GRAPHS["cuda"]]
+            names += [INT8] if INT8 in manifest.checksums else []
             names += [PROJECTION] if manifest.calibration else []
             files = {name: (folder / name).read_bytes() for name in names}
         except (OSError, ValueError, TypeError) as error:
@@ -118,6 +121,12 @@ class Bundle:
                 (staged / name).write_bytes(data)
             (staged / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
             staged.rename(folder)
+
+    def graph_for(self, device: Device) -> GraphName:
+        return "int8" if device == "cpu" and INT8 in self.files else device
+
+    def without_int8(self) -> "Bundle":
+        return Bundle(self.manifest, {n: data for n, data in self.files.items() if n != INT8})
 
     @property
     def calibration(self) -> Calibration:

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 
 from gaitid_model.arrays import Floats, Frames
-from gaitid_model.bundle import GRAPHS, WEIGHTS, Bundle, Device
+from gaitid_model.bundle import GRAPHS, WEIGHTS, Bundle, GraphName
 
 INPUT, OUTPUT, BATCH = "windows", "embeddings", "batch"
 CUDA_PROVIDER = "CUDAExecutionProvider"
@@ -15,7 +15,9 @@ CUDA_OPTIONS = {"prefer_nhwc": "1", "fuse_conv_bias": "1"}
 class Session:
     """ONNX Runtime plans every convolution again when a shape changes, so none may."""
 
-    def __init__(self, bundle: Bundle, graph: Device, batch: int, *, on_cuda: bool = False) -> None:
+    def __init__(
+        self, bundle: Bundle, graph: GraphName, batch: int, *, on_cuda: bool = False
+    ) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         options.add_free_dimension_override_by_name(BATCH, batch)

@@ -26,7 +26,6 @@ from gaitid.settings import Settings
 from gaitid.storage.database import Database
 from gaitid.storage.ledger import Ledger
 from gaitid.upkeep import Upkeep
-from gaitid_model.bundle import Bundle
 
 # Of the model's queue, counted in walks: what one conversion or bulk enrolment may take.
 BACKGROUND_SHARE = 1 / 16
@@ -39,7 +38,7 @@ class Service:
     """All blocking work runs in its pools, so the event loop only moves bytes."""
 
     def __init__(self, settings: Settings, on_fault: Callable[[], None] = lambda: None) -> None:
-        bundle = Bundle.load(settings.model)
+        bundle = settings.load_bundle()
         calibration = bundle.calibration  # Refuse an uncalibrated bundle before all else.
         self.settings, self.model_id = settings, bundle.manifest.model_id
         self.worker = Worker(bundle, settings.device, settings.queue_windows, on_fault)
@@ -81,9 +80,10 @@ class Service:
         ):
             self.metrics.watch(name, meaning, read)
         log.info(
-            "Model %s on %s; threshold calibrated on %d subjects",
+            "Model %s on %s, with the %s graph; threshold calibrated on %d subjects",
             self.model_id,
             self.worker.device,
+            bundle.graph_for(self.worker.device),
             calibration.strangers.subjects,
         )
 

@@ -1,11 +1,14 @@
 """Every setting of the service. Each is also a `GAITID_*` environment variable."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import platformdirs
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+if TYPE_CHECKING:
+    from gaitid_model.bundle import Bundle
 
 DeviceChoice = Literal["auto", "cuda", "cpu"]
 
@@ -19,6 +22,8 @@ class Settings(BaseSettings):
     """Holds the generated key, and the database unless `database_url` is set."""
     model: str = "base"
     device: DeviceChoice = "auto"
+    cpu_precision: Literal["int8", "fp32"] = "int8"
+    """The first is several times faster, and takes effect if the bundle has such a graph."""
     database_url: SecretStr | None = None
     api_key: SecretStr | None = None
     """An admin key. While it is set, the one that the first start generated is refused."""
@@ -45,6 +50,12 @@ class Settings(BaseSettings):
     def database(self) -> tuple[str | None, Path]:
         """The arguments of `Database`."""
         return self.database_url.get_secret_value() if self.database_url else None, self.data_dir
+
+    def load_bundle(self) -> "Bundle":
+        from gaitid_model.bundle import Bundle
+
+        bundle = Bundle.load(self.model)
+        return bundle if self.cpu_precision == "int8" else bundle.without_int8()
 
     @field_validator("data_dir")
     @classmethod

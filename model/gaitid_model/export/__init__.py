@@ -1,30 +1,39 @@
 """From weights to a bundle whose graphs are checked against PyTorch."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
 from gaitid_model import bundle as formats
 from gaitid_model.arrays import Floats, Frames
-from gaitid_model.bundle import Bundle, Device, Manifest
+from gaitid_model.bundle import Bundle, GraphName, Manifest
 from gaitid_model.distance import relative_error
 from gaitid_model.errors import ExportError
 from gaitid_model.export.folding import build_graph
+from gaitid_model.export.integers import build_integer_graph
 from gaitid_model.export.layouts import ChannelsLast, StackedFrames
+from gaitid_model.export.ranges import Ranges
 from gaitid_model.networks.gaitasms import PARTS
 from gaitid_model.networks.weights import load_network, model_id, save_network
 from gaitid_model.session import Session
 from gaitid_model.silhouette import normalise
 from gaitid_model.synthetic import Walker
-from gaitid_model.windows import WINDOW
+from gaitid_model.windows import WINDOW, middle
+
+CLIPS, CLIP_FRAMES = 8, 24
 
 
-def export(weights: bytes, *, origin: str, terms: str) -> tuple[Bundle, dict[Device, float]]:
-    """An uncalibrated bundle, and each graph's relative error against PyTorch."""
+def export(
+    weights: bytes, *, origin: str, terms: str, walks: Sequence[Frames] = ()
+) -> tuple[Bundle, dict[GraphName, float]]:
+    """An uncalibrated bundle, and each graph's relative error against PyTorch.
+
+    The 8-bit graph is fitted to drawn walkers and to `walks`. It is left out if it is too rough.
+    """
     weights = save_network(load_network(weights))
     network = load_network(weights)
-    windows = np.stack(
-        [normalise(Walker.from_seed(seed).walk(frames=WINDOW) // 255)[0] for seed in range(2)]
-    )
+    windows = np.stack([_drawn(seed, WINDOW) for seed in range(2)])
     with torch.inference_mode():
         expected = network(torch.from_numpy(windows).float()).numpy()
     if not np.isfinite(expected).all():
@@ -43,16 +52,30 @@ def export(weights: bytes, *, origin: str, terms: str) -> tuple[Bundle, dict[Dev
         formats.GRAPHS["cuda"]: build_graph(network, ChannelsLast(weights)),
         formats.KNOWN_ANSWER: formats.pack_known_answer(windows[0], expected[0]),
     }
-    bundle = Bundle(manifest, files)
-    return bundle, {graph: _parity(bundle, graph, windows, expected) for graph in formats.GRAPHS}
+    if not (network.architecture.strips or network.architecture.plain_temporal):
+        drawn = (_drawn(seed, CLIP_FRAMES) for seed in range(2, 2 + CLIPS))
+        clips = [np.flip(clip, 2).copy() if n % 2 else clip for n, clip in enumerate(drawn)]
+        clips += [frames[middle(len(frames), CLIP_FRAMES)] for frames in walks]
+        files[formats.INT8] = build_integer_graph(network, weights, Ranges(network, clips))
+    bundle, errors = Bundle(manifest, files), dict[GraphName, float]()
+    for graph in (graph for graph, name in formats.GRAPHS.items() if name in files):
+        if (error := _error(bundle, graph, windows, expected)) <= formats.TOLERANCE[graph]:
+            errors[graph] = error
+        elif graph == "int8":
+            bundle = bundle.without_int8()
+        else:
+            raise ExportError(
+                f"The {graph} graph differs from PyTorch by {error:.1e}, "
+                f"over the limit of {formats.TOLERANCE[graph]:.0e}."
+            )
+    return bundle, errors
 
 
-def _parity(bundle: Bundle, graph: Device, windows: Frames, expected: Floats) -> float:
-    """Both graphs run on the CPU here; the service repeats the check on its own device."""
-    error = relative_error(Session(bundle, graph, len(windows))(windows), expected)
-    if error > formats.TOLERANCE[graph]:
-        raise ExportError(
-            f"The {graph} graph differs from PyTorch by {error:.1e}, "
-            f"over the limit of {formats.TOLERANCE[graph]:.0e}."
-        )
-    return error
+def _error(bundle: Bundle, graph: GraphName, windows: Frames, expected: Floats) -> float:
+    """Every graph runs on the CPU here; the service repeats the check on its own device."""
+    session = Session(bundle, graph, 1)
+    return max(map(relative_error, (session(window[None])[0] for window in windows), expected))
+
+
+def _drawn(seed: int, frames: int) -> Frames:
+    return normalise(Walker.from_seed(seed).walk(frames=frames) // 255)[0]

@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from gaitid_model.arrays import HEIGHT, WIDTH, Floats
+from gaitid_model.export.graph import Graph
 from gaitid_model.export.layouts import POOLED, Layout, Size
 from gaitid_model.networks.blocks import ASRE, LEAK, DilatedBlock, PlainBlock
 from gaitid_model.networks.gaitasms import GEM_FLOOR, PARTS, GaitASMS
@@ -23,17 +24,18 @@ Norm = nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d
 def build_graph(network: GaitASMS, graph: Layout) -> bytes:
     x, shift = _spatial(network, graph)
     x, shift = _temporal(network, graph, x, shift)
-    return graph.finish(_head(network, graph, x, shift), (PARTS, network.channels))
+    parts = graph.cast(graph.to_parts(x, network.channels), np.float32)
+    return graph.finish(head(network, graph, parts, shift), (PARTS, network.channels))
 
 
 def _spatial(network: GaitASMS, graph: Layout) -> tuple[str, Floats]:
     """The stem and the ASRE stages, as tracks and a shift that is yet to be added to them."""
-    x = _leaky(graph, graph.stem(INPUT, graph.weight("stem.weight")))
+    x = leaky(graph, graph.stem(INPUT, graph.weight("stem.weight")))
     size: Size = (HEIGHT, WIDTH)
     for name, stage in network.named_children():
         if not isinstance(stage, ASRE):
             continue
-        scale, shift = _affine(stage.norm)
+        scale, shift = affine_of(stage.norm)
         x = graph.affine(_asre(graph, name, stage, x, size), _sign(scale))
         if stage is network.fine_stages[-1]:
             x, size = graph.max_pool(x, (2, 2)), POOLED
@@ -49,12 +51,12 @@ def _asre(graph: Layout, name: str, stage: ASRE, x: str, size: Size) -> str:
     if stage.stack and not stage.strips:
         # One convolution computes both branches, which saves stacking them.
         kernel, bias = graph.op("Concat", whole, local, axis=0), np.pad(bias, (len(bias), 0))
-        both = _leaky(graph, graph.conv3d(x, channels, size, kernel, bias))
+        both = leaky(graph, graph.conv3d(x, channels, size, kernel, bias))
         return graph.to_tracks(both, stage.whole.out_channels)
     local_conv = graph.strip_conv3d if stage.strips else graph.conv3d
     branches = (
-        _leaky(graph, graph.conv3d(x, channels, size, whole, None)),
-        _leaky(graph, local_conv(x, channels, size, local, bias)),
+        leaky(graph, graph.conv3d(x, channels, size, whole, None)),
+        leaky(graph, local_conv(x, channels, size, local, bias)),
     )
     if stage.stack:
         both = graph.op("Concat", *branches, axis=graph.channel_axis)
@@ -66,7 +68,7 @@ def _temporal(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> tuple[
     """The MSTA blocks and the maximum over time; again the shift is yet to be added."""
     for name, block in network.named_children():
         if isinstance(block, PlainBlock):
-            scale, bias = _affine(block.norm)
+            scale, bias = affine_of(block.norm)
             kernel = _scaled(graph, f"{name}.conv.weight", scale[:, None, None, None])
             x = graph.conv(graph.affine(x, shift=shift), kernel, bias, pads=[1, 0] * 2)
             x, shift = graph.op("Relu", x), np.zeros_like(bias)
@@ -84,21 +86,20 @@ def _first_shortcut(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> 
     assert isinstance(second, DilatedBlock)
     _, slope, wanted = _before_relu(second.norm1, np.zeros(network.channels, np.float32))
     carried = np.where(slope == 1, wanted, np.float32(0))
-    bias = _array(first.get_parameter("shortcut.weight"))[:, :, 0, 0] @ shift + carried
+    bias = array_of(first.get_parameter("shortcut.weight"))[:, :, 0, 0] @ shift + carried
     return graph.conv(x, graph.weight("dcb1.shortcut.weight"), bias), -carried
 
 
-def _head(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> str:
-    """GeM over the width, each part's matrix and the last norm, all in fp32."""
+def head(network: GaitASMS, graph: Graph, x: str, shift: Floats) -> str:
+    """GeM over the width of `[B, 64, 22, C]`, each part's matrix and the last norm, in fp32."""
 
     def apply(kind: str, x: str, value: Floats | float) -> str:
         return graph.op(kind, x, graph.constant(value, np.float32))
 
     power = network.gem_p.item()
-    x = graph.cast(graph.to_parts(x, network.channels), np.float32)
     x = apply("Pow", apply("Max", apply("Add", x, shift), GEM_FLOOR), power)
     x = apply("Pow", graph.op("ReduceMean", x, axes=[2], keepdims=0), 1 / power)
-    scale, bias = _affine(network.norm)
+    scale, bias = affine_of(network.norm)
     x = graph.op(
         "MatMul", graph.transpose(x, 1, 0, 2), apply("Mul", graph.weight("part_fc"), scale)
     )
@@ -107,8 +108,8 @@ def _head(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> str:
 
 def _branches(graph: Layout, name: str, stage: ASRE) -> tuple[str, str, Floats]:
     """An ASRE stage's two kernels and the edge branch's bias, with both norms' scales in them."""
-    size = np.abs(_affine(stage.norm)[0])
-    scale, shift = _affine(stage.local_norm)
+    size = np.abs(affine_of(stage.norm)[0])
+    scale, shift = affine_of(stage.local_norm)
     whole = _scaled(graph, f"{name}.whole.weight", size[:, None, None, None, None])
     local = _scaled(graph, f"{name}.local.weight", (size * scale)[:, None, None, None, None])
     return whole, local, size * shift
@@ -117,7 +118,7 @@ def _branches(graph: Layout, name: str, stage: ASRE) -> tuple[str, str, Floats]:
 def _residual(graph: Layout, name: str, block: DilatedBlock, x: str, shift: Floats) -> str:
     """What a block adds to its shortcut, for an input of `x + shift`."""
     size, slope, offset = _before_relu(block.norm1, shift)
-    scale, bias = _affine(block.norm2)
+    scale, bias = affine_of(block.norm2)
     spread = {"dilations": [block.dilation, 1], "pads": [block.dilation, 0] * 2}
     kernel = _scaled(graph, f"{name}.conv1.weight", scale[:, None, None, None], size[:, None, None])
     x = graph.op("Relu", graph.affine(x, slope, offset))
@@ -127,13 +128,13 @@ def _residual(graph: Layout, name: str, block: DilatedBlock, x: str, shift: Floa
 
 def _before_relu(norm: Norm, shift: Floats) -> tuple[Floats, Floats, Floats]:
     """`relu(norm(x + shift))` as `size · relu(slope · x + offset)`; the slope is mostly 1."""
-    scale, bias = _affine(norm)
+    scale, bias = affine_of(norm)
     size = np.maximum(np.abs(scale), np.abs(bias) / MAX_SHIFT).clip(min=1e-12)
     slope = scale / size
     return size, slope, slope * shift + bias / size
 
 
-def _leaky(graph: Layout, x: str) -> str:
+def leaky(graph: Graph, x: str) -> str:
     return graph.op("LeakyRelu", x, alpha=LEAK)
 
 
@@ -144,15 +145,15 @@ def _scaled(graph: Layout, name: str, *factors: Floats) -> str:
     return kernel
 
 
-def _affine(norm: Norm) -> tuple[Floats, Floats]:
+def affine_of(norm: Norm) -> tuple[Floats, Floats]:
     """A BatchNorm at inference, as each channel's scale and shift."""
-    scale = _array(norm.weight) / np.sqrt(_array(norm.get_buffer("running_var")) + norm.eps)
-    return scale, _array(norm.bias) - scale * _array(norm.get_buffer("running_mean"))
+    scale = array_of(norm.weight) / np.sqrt(array_of(norm.get_buffer("running_var")) + norm.eps)
+    return scale, array_of(norm.bias) - scale * array_of(norm.get_buffer("running_mean"))
 
 
 def _sign(scale: Floats) -> Floats:
     return np.where(scale < 0, np.float32(-1), np.float32(1))
 
 
-def _array(tensor: Tensor) -> Floats:
+def array_of(tensor: Tensor) -> Floats:
     return tensor.detach().numpy()

@@ -14,6 +14,8 @@ from gaitid_model.session import BATCH, INPUT, OUTPUT
 from gaitid_model.windows import WINDOW
 
 OPSET, IR_VERSION = 17, 8
+RUNTIME = "com.microsoft"
+"""The domain of ONNX Runtime's own operators."""
 
 
 class Graph:
@@ -25,9 +27,13 @@ class Graph:
         self._header, self._data_start = read_header(weights)
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{kind}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, inputs, [output], output, **attributes))
-        return output
+        return self.outputs(kind, 1, *inputs, **attributes)[0]
+
+    def outputs(self, kind: str, count: int, *inputs: str, **attributes: Any) -> list[str]:
+        name = f"{kind}_{len(self._nodes)}"
+        outputs = [name, *(f"{name}_{number}" for number in range(1, count))]
+        self._nodes.append(helper.make_node(kind, inputs, outputs, name, **attributes))
+        return outputs
 
     def constant(self, value: ArrayLike, dtype: DTypeLike = np.int64) -> str:
         name = f"constant_{len(self._tensors)}"
@@ -55,10 +61,10 @@ class Graph:
     def transpose(self, x: str, *axes: int) -> str:
         return self.op("Transpose", x, perm=axes)
 
-    def pad(self, x: str, axis: int, rank: int, before: int, after: int) -> str:
+    def pad(self, x: str, axis: int, rank: int, before: int, after: int, *value: str) -> str:
         pads = [0] * 2 * rank
         pads[axis], pads[rank + axis] = before, after
-        return self.op("Pad", x, self.constant(pads))
+        return self.op("Pad", x, self.constant(pads), *value)
 
     def slice(self, x: str, axis: int, start: int, end: int) -> str:
         return self.op("Slice", x, *(self.constant([value]) for value in (start, end, axis)))
@@ -75,6 +81,7 @@ class Graph:
             [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, [BATCH, *embedding_shape])],
             self._tensors,
         )
-        opsets = [helper.make_opsetid("", OPSET)]
+        domains = sorted({node.domain for node in self._nodes})
+        opsets = [helper.make_opsetid(domain, 1 if domain else OPSET) for domain in domains]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
         return bytes(model.SerializeToString())

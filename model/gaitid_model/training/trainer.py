@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from gaitid_model import calibration
+from gaitid_model import calibration, precision
 from gaitid_model.bundle import Bundle
 from gaitid_model.calibration import Sample, samples_of
 from gaitid_model.errors import TrainingError
@@ -114,7 +114,9 @@ class Trainer:
 
     def bundle(self) -> Bundle:
         job = self._job
-        bundle, _ = export(self._weights(), origin=self._origin(), terms=job.terms)
+        walks = [sequence.frames() for sequence in some_of(job.training, precision.WALKS)]
+        bundle, _ = export(self._weights(), origin=self._origin(), terms=job.terms, walks=walks)
+        bundle = precision.checked(bundle, walks)
         if not (samples := self._validate()):
             return bundle
         others = samples

@@ -11,7 +11,7 @@ from gaitid.settings import DeviceChoice
 from gaitid_model.bundle import Bundle, Device
 from gaitid_model.session import CUDA_PROVIDER, Session
 
-# Most walks are two or three windows. The CPU gains nothing from a batch.
+# Most walks are two or three windows. The CPU gains nothing from a batch, and int8 takes none.
 BATCH_SIZES: dict[Device, tuple[int, ...]] = {"cuda": (1, 2, 3, 4, 8), "cpu": (1,)}
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,9 @@ def open_sessions(bundle: Bundle, choice: DeviceChoice) -> tuple[Device, dict[in
             if choice == "cuda":
                 raise
             log.warning("%s Running on the CPU.", error)
-    return "cpu", {size: Session(bundle, "cpu", size) for size in BATCH_SIZES["cpu"]}
+    return "cpu", {
+        size: Session(bundle, bundle.graph_for("cpu"), size) for size in BATCH_SIZES["cpu"]
+    }
 
 
 def _cuda_sessions(bundle: Bundle) -> dict[int, Session]:

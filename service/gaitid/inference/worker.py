@@ -72,7 +72,7 @@ class Worker:
         window, expected = self._bundle.known_answer
         for size in self._sessions:
             error = relative_error(self._submit(np.stack([window] * size)).result(), expected)
-            if error > TOLERANCE[self.device]:
+            if error > TOLERANCE[self._bundle.graph_for(self.device)]:
                 raise SetupError(
                     f"On {self.device}, the model misses its known answer by {error:.1e}."
                 )

@@ -12,7 +12,7 @@ from gaitid.offline.data import Data, choose_new, known_to
 from gaitid.offline.models import embed_as_served
 from gaitid.settings import DeviceChoice
 from gaitid.terminal import Terminal
-from gaitid_model import calibration
+from gaitid_model import calibration, precision
 from gaitid_model.bundle import Bundle
 from gaitid_model.calibration import samples_of, searches_for
 from gaitid_model.labels import of_subjects, subjects_of
@@ -54,6 +54,7 @@ def calibrate_on_folder(
         if projection_subjects:
             for_projection = sample(select(subjects_of(entries), projection_subjects))
         walks = for_threshold + for_projection
+        bundle = precision.checked(bundle, (walk.frames() for walk in walks[: precision.WALKS]))
         embeddings = embed_as_served(bundle, device, (walk.frames() for walk in walks))
         samples = samples_of(walks, terminal.track(embeddings, "Embedding", len(walks)))
     return calibration.calibrate(
@@ -81,6 +82,8 @@ def describe_threshold(bundle: Bundle) -> str:
             f" For so small a sample it is tightened by {strangers.margin:.0%}, which leaves more "
             "people unknown; `gaitid calibrate` on more subjects that are new to it loosens it."
         )
+    if bundle.graph_for("cpu") != "int8":
+        text += " The model does not run well enough in 8 bits, so a CPU serves it in slower fp32."
     return text
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import closing
 
-from gaitid.settings import DeviceChoice
+from gaitid.settings import DeviceChoice, Settings
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.bundle import Bundle
 from gaitid_model.training.run import locate
@@ -20,7 +20,7 @@ class Model:
         self.path, self.pooling, self._device = locate(name), pooling, device
         self._bundle: Bundle | None = None
         if self.path.is_dir() and pooling == "windows":
-            self._bundle = Bundle.load(self.path)
+            self._bundle = Settings(model=str(self.path)).load_bundle()
             self.id = self._bundle.manifest.model_id
             return
         from gaitid_model.networks.sources import read_source
@@ -31,7 +31,12 @@ class Model:
 
     @property
     def key(self) -> str:
-        return f"{self.id} {self.pooling}"
+        """Of its cached embeddings."""
+        from gaitid.inference.device import has_gpu
+
+        on_gpu = self._device != "cpu" and has_gpu()
+        graph = self._bundle and self._bundle.graph_for("cuda" if on_gpu else "cpu")
+        return f"{self.id} {self.pooling}" + " int8" * (graph == "int8")
 
     def embed(self, sequences: Iterable[Frames]) -> Iterator[Floats]:
         if self._bundle:
