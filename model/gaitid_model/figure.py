@@ -51,8 +51,22 @@ def find_body(mask: Mask) -> tuple[Mask, Box] | Dropped:
     """The person's pixels within their box, and where that lies in the picture."""
     x, y, w, h = cv2.boundingRect(mask)
     foreground = mask[y : y + h, x : x + w]
-    if not w or cv2.countNonZero(foreground) < MIN_PIXELS:
+    if not w or (area := cv2.countNonZero(foreground)) < MIN_PIXELS:
         return Dropped.BLANK
+    # Most masks are one blob, and counting blobs takes half as long as measuring them.
+    is_one_blob = cv2.connectedComponents(foreground)[0] == 2 and area >= _speck(h)
+    found = (foreground, Box(0, 0, w, h), area) if is_one_blob else _among_blobs(foreground)
+    if isinstance(found, Dropped):
+        return found
+    body, box, area = found
+    if area > MAX_FILL * box.width * box.height or box.width > 2 * box.height:
+        return Dropped.NO_FIGURE
+    box = Box(x + box.left, y + box.top, x + box.right, y + box.bottom)
+    return Dropped.CUT_OFF if _is_sliced(body, box, mask.shape[1]) else (body, box)
+
+
+def _among_blobs(foreground: Mask) -> tuple[Mask, Box, int] | Dropped:
+    """The body, its box, and the area of its largest part."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(foreground)
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0
@@ -61,20 +75,21 @@ def find_body(mask: Mask) -> tuple[Mask, Box] | Dropped:
         return Dropped.NO_FIGURE
     if np.count_nonzero(areas >= SPECK_SHARE * largest[cv2.CC_STAT_AREA]) > MAX_BLOBS:
         return Dropped.NO_FIGURE
-    # A speck is smaller than one pixel of the normalised frame.
-    kept = areas >= (largest[cv2.CC_STAT_HEIGHT] / HEIGHT) ** 2
+    kept = areas >= _speck(largest[cv2.CC_STAT_HEIGHT])
     if not kept.any():
         return Dropped.NO_FIGURE
     blobs = stats[kept][np.argsort(-areas[kept], kind="stable")[:MAX_BLOBS]].tolist()
     box = _join_parts(blobs)
     if any(_is_another_person(blob, largest, box) for blob in blobs[1:]):
         return Dropped.SEVERAL_PEOPLE
-    if largest[cv2.CC_STAT_AREA] > MAX_FILL * box.width * box.height or box.width > 2 * box.height:
-        return Dropped.NO_FIGURE
     inside = np.s_[box.top : box.bottom, box.left : box.right]
     body = foreground[inside] if kept[1:].all() else kept.take(labels[inside]).view(np.uint8)
-    box = Box(x + box.left, y + box.top, x + box.right, y + box.bottom)
-    return Dropped.CUT_OFF if _is_sliced(body, box, mask.shape[1]) else (body, box)
+    return body, box, largest[cv2.CC_STAT_AREA]
+
+
+def _speck(height: int) -> float:
+    """The area of one pixel of the normalised frame. A speck is smaller."""
+    return (height / HEIGHT) ** 2
 
 
 def _join_parts(blobs: list[list[int]]) -> Box:

@@ -121,9 +121,11 @@ def _silhouette(mask: Mask) -> Outcome:
     # The scaled width is rounded down, which would make a narrow crop's person thinner.
     margin = max(0, box.height - mask.shape[1])
     left = box.left + margin // 2
-    rows = np.zeros((box.height, mask.shape[1] + margin), np.uint8)
+    # Columns to the left set the phase of the scaling. Those far to the right change nothing.
+    width, reach = mask.shape[1] + margin, 4 * (1 + box.height // HEIGHT)
+    rows = np.zeros((box.height, min(width, left + box.width + reach)), np.uint8)
     rows[:, left : left + box.width] = body * np.uint8(255)
-    scaled = _scale(rows)
+    scaled = _scale(rows, width)
     if (centre := _centre(scaled)) == scaled.shape[1]:
         return Dropped.NO_FIGURE
     padded = cv2.copyMakeBorder(scaled, 0, 0, WIDTH // 2, WIDTH // 2, cv2.BORDER_CONSTANT)
@@ -132,7 +134,7 @@ def _silhouette(mask: Mask) -> Outcome:
 
 
 def _as_it_is(mask: Mask) -> Outcome:
-    rows = mask if len(mask) == HEIGHT else (_scale(mask * np.uint8(255)) > 127).view(np.uint8)
+    rows = mask if len(mask) == HEIGHT else (_scale(mask * np.uint8(255), mask.shape[1]) > 127).view(np.uint8)
     margin = (rows.shape[1] - WIDTH) // 2
     span = _span(mask, *cv2.boundingRect(mask)[2:])
     return _unless_noise(Silhouette(rows[:, margin : margin + WIDTH], None, mask.shape, span))
@@ -142,9 +144,10 @@ def _span(mask: Mask, width: int, height: int) -> tuple[float, float]:
     return height / mask.shape[0], width / mask.shape[1]
 
 
-def _scale(rows: Mask) -> Mask:
-    size = (HEIGHT * rows.shape[1] // len(rows), HEIGHT)
-    return np.asarray(cv2.resize(rows, size, interpolation=cv2.INTER_CUBIC), np.uint8)
+def _scale(rows: Mask, width: int) -> Mask:
+    """`rows` are the left part of a picture of that `width`."""
+    factors = HEIGHT * width // len(rows) / width, HEIGHT / len(rows)
+    return np.asarray(cv2.resize(rows, None, None, *factors, cv2.INTER_CUBIC), np.uint8)
 
 
 def _unless_noise(silhouette: Silhouette) -> Outcome:

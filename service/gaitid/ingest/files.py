@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PureWindowsPath
 from typing import IO, Self
 
 from gaitid.errors import Problem, Unusable
@@ -26,9 +25,10 @@ class File:
         return cls(name, len(data), lambda: io.BytesIO(data))
 
     @cached_property
-    def path(self) -> PureWindowsPath:
-        # This class splits at both kinds of slash. Names are never opened.
-        return PureWindowsPath(self.name)
+    def parts(self) -> tuple[str, ...]:
+        """Its folders, and last its own name. Names are never opened."""
+        parts = self.name.replace("\\", "/").split("/")
+        return tuple(part for part in parts if part not in ("", ".")) or ("",)
 
     @cached_property
     def kind(self) -> Kind:

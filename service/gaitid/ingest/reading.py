@@ -35,7 +35,7 @@ def read_frames(files: Sequence[File]) -> Reading:
     positions = {file: position for position, file in enumerate(files)}
     reduced: dict[int, Provisional] = {}
     pixels, photographs = 0, []
-    timing = Timing(missing=missing_numbers([file.path.name for file in files]))
+    timing = Timing(missing=missing_numbers([file.parts[-1] for file in files]))
     for file in stored:
         contents = _open(file, files)
         timing = contents.timing if len(files) == 1 else timing

@@ -21,11 +21,11 @@ def frame_files(files: Sequence[File]) -> list[File]:
     if not files or (len(files) == 1 and not files[0].size):
         raise empty_sequence()
     check_frame_count(len(files))
-    folders = sorted({file.path.parent.as_posix() for file in files})
+    folders = sorted({"/".join(file.parts[:-1]) or "." for file in files})
     if len(folders) > 1:
         raise several_sequences(f"there are frames in {folders[0]!r} and in {folders[1]!r}")
-    files = [files[position] for position in frame_order([file.path.name for file in files])]
-    names = [file.path.name for file in files]
+    files = [files[position] for position in frame_order([file.parts[-1] for file in files])]
+    names = [file.parts[-1] for file in files]
     # Clients that give every part the same name rely on the order of the parts.
     if len(set(names)) > 1 and len(set(map(stem_of, names))) < len(names):
         raise several_sequences("some frames have the same file name, or differ only in its suffix")

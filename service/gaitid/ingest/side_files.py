@@ -14,13 +14,13 @@ from gaitid.ingest.names import PICTURE_SUFFIXES, is_numbered, is_side_file, suf
 
 def without_side_files(files: Sequence[File]) -> list[File]:
     """A folder that wraps them all, or a lone file, may have any name."""
-    levels = zip(*(file.path.parts for file in files), strict=False)
+    levels = zip(*(file.parts for file in files), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    files = [file for file in files if not is_side_file(*file.path.parts[shared:])]
+    files = [file for file in files if not is_side_file(*file.parts[shared:])]
     if len(files) < 2:
         return files
     # JSON beside a walk describes it, even if it holds the masks once more.
-    plain = [file for file in files if suffix_of(file.path.name) != ".json"]
+    plain = [file for file in files if suffix_of(file.parts[-1]) != ".json"]
     for candidates in (plain, files):
         if found := _walks(candidates):
             return found
@@ -44,12 +44,12 @@ def _walks(files: list[File]) -> list[File]:
     """Each series of frames, and each file that is a walk by itself."""
     of_suffix = defaultdict(list)
     for file in files:
-        of_suffix[suffix_of(file.path.name)].append(file)
+        of_suffix[suffix_of(file.parts[-1])].append(file)
     series = {file for group in of_suffix.values() for file in _series(group)}
 
     def belongs(file: File) -> bool:
         # What is named like a frame stays, whatever it holds, so that damage is noticed.
-        if file in series or (series and _is_picture(file) and is_numbered(file.path.name)):
+        if file in series or (series and _is_picture(file) and is_numbered(file.parts[-1])):
             return True
         return frames_in(file, len(files) - len(series)) > 1
 
@@ -58,7 +58,7 @@ def _walks(files: list[File]) -> list[File]:
 
 def _series(group: list[File]) -> list[File]:
     """Without a `background.png` or `boxes.npy` among numbered frames."""
-    numbered = [file for file in group if is_numbered(file.path.name)]
+    numbered = [file for file in group if is_numbered(file.parts[-1])]
     group = numbered if 2 * len(numbered) > len(group) else group
     if len(group) < MIN_FRAMES:
         return []
@@ -67,4 +67,4 @@ def _series(group: list[File]) -> list[File]:
 
 
 def _is_picture(file: File) -> bool:
-    return suffix_of(file.path.name) in PICTURE_SUFFIXES
+    return suffix_of(file.parts[-1]) in PICTURE_SUFFIXES

@@ -4,7 +4,6 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 
-import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -15,7 +14,6 @@ from gaitid.ingest.formats.contents import Contents, Pixels
 
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP", "TIFF", "GIF")
 PLAIN_MODES = {"1", "L", "I", "I;16", "I;16B", "F", "RGB"}
-PNG_EXTRAS = {"exif", "icc_profile", "transparency"}
 GIF_FRAME_MAGIC = b"\x00\x21\xf9\x04"
 
 
@@ -31,18 +29,7 @@ def read(file: File, data: bytes) -> Contents:
     limits.check_picture_size(file.name, image.height, image.width)
     pixels = image.height * image.width
     frames = _count(file, image, data)
-    is_plain_png = image.format == "PNG" and image.mode in ("1", "L", "RGB") and frames == 1
-    if is_plain_png and PNG_EXTRAS.isdisjoint(image.info):
-        return Contents(1, pixels, _plain_png(file, data))
     return Contents(frames, frames * pixels, _pages(file, image, frames))
-
-
-def _plain_png(file: File, data: bytes) -> Iterator[Pixels]:
-    """The usual frame, which OpenCV decodes a quarter faster than Pillow."""
-    picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if picture is None:
-        raise damaged(file, "its pixels cannot be read")
-    yield picture
 
 
 def _count(file: File, image: Image.Image, data: bytes) -> int:
