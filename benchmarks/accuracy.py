@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.harness import Server, as_npy, running, zip_folder
+from benchmarks.harness import as_npy, zip_folder
+from gaitid.bench.served import Server, running
 from gaitid_model import windows
 
 VIEWS = [f"{angle:03d}" for angle in range(0, 181, 18)]

@@ -19,7 +19,8 @@ from typing import Literal, NamedTuple
 import httpx
 import typer
 
-from benchmarks.harness import Server, conclude, eventually, new_database, running, short_walk
+from benchmarks.harness import conclude, eventually, new_database, short_walk
+from gaitid.bench.served import Server, running
 from gaitid.gallery import export_file
 from gaitid.gallery.export_file import Line, SubjectLine, TemplateLine
 

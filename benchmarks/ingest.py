@@ -14,8 +14,10 @@ import typer
 from PIL import Image
 
 from benchmarks.forms import Masks, as_npz, as_pages, as_rle, as_tar, as_video, encode
-from benchmarks.harness import Server, as_npy, as_zip, running
+from benchmarks.harness import as_npy
 from benchmarks.oversized import OVERSIZED
+from gaitid.bench.inputs import as_zip
+from gaitid.bench.served import Server, running
 from gaitid.datasets.layouts import Entry, find_sequences
 from gaitid.errors import Problem
 from gaitid.ingest.formats import bits

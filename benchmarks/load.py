@@ -16,7 +16,8 @@ import numpy as np
 import typer
 
 from benchmarks.crashes import ENROLLING, QUICK, SEARCHING, Writers
-from benchmarks.harness import Server, conclude, new_database, running, short_walk
+from benchmarks.harness import conclude, new_database, short_walk
+from gaitid.bench.served import Server, running
 
 MB = 2**20
 OVERLOAD = 5

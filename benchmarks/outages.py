@@ -17,8 +17,9 @@ from typing import NamedTuple
 import typer
 
 from benchmarks.crashes import ENROLLING, QUICK, SEARCHING, Writers
-from benchmarks.harness import Server, conclude, eventually, running
+from benchmarks.harness import conclude, eventually
 from benchmarks.postgres import Cluster, Stop, private_cluster
+from gaitid.bench.served import Server, running
 
 REFUSALS = 10
 FULL = "disk is full"

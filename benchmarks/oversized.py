@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from benchmarks.forms import as_pages, as_tar, as_video, encode
-from benchmarks.harness import as_zip
+from gaitid.bench.inputs import as_zip
 
 
 def _dots(count: int, side: int = 16) -> list[np.typing.NDArray[np.uint8]]:

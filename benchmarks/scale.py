@@ -1,12 +1,12 @@
 """A gallery of 100,000 templates against one of 1,000, and the index alone. DATA: see `accuracy`.
 
-CACHE keeps the real embeddings, from which `population` mixes the templates.
+CACHE keeps the real embeddings, from which `Population` mixes the templates.
 """
 
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
@@ -14,15 +14,11 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.harness import Server, as_npy, new_database, resident_bytes, running
-from benchmarks.population import (
-    PEOPLE_AT_ONCE,
-    TEMPLATES_A_SUBJECT,
-    Population,
-    fill,
-    real_embeddings,
-)
-from benchmarks.speed import mixed_walks, timed
+from benchmarks.harness import as_npy, new_database
+from benchmarks.real import mixed_walks, real_embeddings
+from gaitid.bench.population import PEOPLE_AT_ONCE, TEMPLATES_A_SUBJECT, Population, fill
+from gaitid.bench.served import Server, resident_bytes, running
+from gaitid.bench.timing import timed
 from gaitid.gallery.index import Faiss
 from gaitid.gallery.search import Probe
 from gaitid.gallery.texts import DEFAULT_GALLERY
@@ -38,22 +34,10 @@ WALKS = 40
 app = typer.Typer()
 
 
-def _blocks(population: Population, people: int) -> Iterator[tuple[Integers, Floats]]:
-    for start in range(0, people, PEOPLE_AT_ONCE):
-        yield population.enrolled(range(start, min(start + PEOPLE_AT_ONCE, people)))
-
-
-def _probes(population: Population, people: int, count: int) -> Floats:
-    """Half are enrolled people in a condition that they were not enrolled in; half strangers."""
-    random = np.random.default_rng(1)
-    who = np.r_[random.integers(0, people, count // 2), people + np.arange(count // 2)]
-    return population.walks(who, who + 1 + 2 * random.integers(0, TEMPLATES_A_SUBJECT, len(who)))
-
-
 def _exhaustive(population: Population, people: int, probes: Floats) -> Integers:
     """Each probe's nearest person, by the exact distance to every template as it is stored."""
     nearest, persons = [], []
-    for owners, embeddings in _blocks(population, people):
+    for owners, embeddings in population.blocks(range(people)):
         exact = distance_matrix(probes, embeddings.astype(np.float16).astype(np.float32))
         nearest.append(exact.min(axis=1))
         persons.append(owners[exact.argmin(axis=1)])
@@ -91,16 +75,13 @@ def _over_http(server: Server, walks: list[Frames]) -> None:
         count, total = len(uploads) - 1, 1000 * (time.perf_counter() - start)
         parts = (f"{n} {(stages(n) - b) / count:.1f}" for n, b in zip(names, before, strict=True))
         print(f"  {title}: mean {total / count:.0f} ms, of which {', '.join(parts)}")
-    people = iter(range(WALKS + 1))
-    timed(
-        "  Delete a subject",
-        lambda _: server.client.delete(f"/subjects/{next(people)}").raise_for_status(),
-        range(WALKS),
+    delete = timed(
+        lambda n: server.client.delete(f"/subjects/{n}").raise_for_status(), range(WALKS)
     )
+    print(f"  Delete a subject: {delete}")
     print(f"  Memory after these: {server.memory() / 2**20:.0f} MB")
-    timed("  /check", lambda _: server.client.get("/check").raise_for_status(), [0])
-    search = partial(server.client.get, "/subjects", params={"search": "nobody"})
-    timed("  Search the names", lambda _: search().raise_for_status(), range(5))
+    for path in ("/check", "/subjects?search=nobody", "/metrics"):
+        print(f"  {path}: {timed(lambda p: server.client.get(p).raise_for_status(), [path] * 3)}")
 
 
 @app.command()
@@ -110,7 +91,7 @@ def gallery(data: Path, cache: Path, postgres: str = "", probes: int = 2000) -> 
     for templates in (1000, 100_000):
         people = templates // TEMPLATES_A_SUBJECT
         population = Population(real, people + probes)
-        asked = _probes(population, people, probes)
+        asked = population.probes(people, probes)
         expected = _exhaustive(population, people, asked)
         with (
             tempfile.TemporaryDirectory() as scratch,
@@ -139,12 +120,13 @@ def index(data: Path, cache: Path, templates: int = 1_000_000) -> None:
     population = Population(real, people + 100)
     faiss, before = Faiss("cuda"), resident_bytes(os.getpid())
     held = faiss.new_index(bundle.projection.dimensions)
-    for number, (owners, vectors) in enumerate(_blocks(population, people)):
+    for number, (owners, vectors) in enumerate(population.blocks(range(people))):
         first = number * PEOPLE_AT_ONCE * TEMPLATES_A_SUBJECT
         held.add(range(first, first + len(owners)), owners.tolist(), vectors)
     each = (resident_bytes(os.getpid()) - before) / templates
     print(f"{templates:,} templates on {faiss.device}: {each:.0f} bytes of RAM each")
-    timed("Shortlist", partial(held.shortlist, top_k=5), list(_probes(population, people, 200)))
+    probes = list(population.probes(people, 200))
+    print(f"Shortlist: {timed(partial(held.shortlist, top_k=5), probes)}")
     start = time.perf_counter()
     held.remove(range(templates // 4))
     print(f"Remove a quarter, and compact: {time.perf_counter() - start:.1f} s")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.population import real_embeddings, real_walks
+from benchmarks.real import real_embeddings, real_walks
 from gaitid.datasets.layouts import find_sequences
 from gaitid.gallery.encoding import pack_frames
 from gaitid.gallery.enrolment import enroll

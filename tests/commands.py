@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from benchmarks.harness import environment
+from gaitid.bench.served import environment
 
 
 def start(*arguments, launcher=(), **settings):

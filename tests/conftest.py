@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.harness import new_database, running
+from benchmarks.harness import new_database
+from gaitid.bench.served import running
 from gaitid_model.bundle import Bundle
 from tests.galleries import opened, points
 

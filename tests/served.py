@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import httpx
 from sqlalchemy import NullPool, create_engine, inspect
 
-from benchmarks.harness import Server, running
+from gaitid.bench.served import Server, running
 from tests.walks import upload
 
 

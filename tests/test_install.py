@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.harness import environment, free_port, running
+from gaitid.bench.served import environment, free_port, running
 from tests.walks import upload
 
 ROOT = Path(__file__).resolve().parents[1]

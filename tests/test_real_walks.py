@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy import casia_a, casia_b, enroll, score
-from benchmarks.harness import as_npy, running
+from benchmarks.harness import as_npy
+from gaitid.bench.served import running
 from gaitid.datasets.layouts import find_sequences
 
 

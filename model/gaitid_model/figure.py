@@ -83,7 +83,11 @@ def _among_blobs(foreground: Mask) -> tuple[Mask, Box, int] | Dropped:
     if any(_is_another_person(blob, largest, box) for blob in blobs[1:]):
         return Dropped.SEVERAL_PEOPLE
     inside = np.s_[box.top : box.bottom, box.left : box.right]
-    body = foreground[inside] if kept[1:].all() else kept.take(labels[inside]).view(np.uint8)
+    body = (
+        foreground[inside]
+        if kept[1:].all()
+        else kept.take(labels[inside].astype(int)).view(np.uint8)
+    )
     return body, box, largest[cv2.CC_STAT_AREA]
 
 

@@ -134,7 +134,11 @@ def _silhouette(mask: Mask) -> Outcome:
 
 
 def _as_it_is(mask: Mask) -> Outcome:
-    rows = mask if len(mask) == HEIGHT else (_scale(mask * np.uint8(255), mask.shape[1]) > 127).view(np.uint8)
+    rows = (
+        mask
+        if len(mask) == HEIGHT
+        else (_scale(mask * np.uint8(255), mask.shape[1]) > 127).view(np.uint8)
+    )
     margin = (rows.shape[1] - WIDTH) // 2
     span = _span(mask, *cv2.boundingRect(mask)[2:])
     return _unless_noise(Silhouette(rows[:, margin : margin + WIDTH], None, mask.shape, span))

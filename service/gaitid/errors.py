@@ -13,10 +13,13 @@ class Problem(Exception):
     status: ClassVar[int]
 
     def __init__(self, code: str, detail: str) -> None:
-        super().__init__(detail)
+        super().__init__(code, detail)
         self.code, self.detail = code, detail
         self.members: dict[str, Any] = {}
         """Further members of the problem document."""
+
+    def __str__(self) -> str:
+        return self.detail
 
     @property
     def headers(self) -> dict[str, str]:

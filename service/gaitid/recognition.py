@@ -11,7 +11,7 @@ from gaitid.gallery.search import Probe, Result, Review
 from gaitid.gallery.store import Subject
 from gaitid.ingest.files import File
 from gaitid.ingest.preview import preview
-from gaitid.ingest.sequence import Walk, read_walk
+from gaitid.ingest.sequence import Walk
 from gaitid.service import Service
 from gaitid.storage.ledger import Action, Caller, Event
 from gaitid_model.arrays import Frames
@@ -40,7 +40,7 @@ class Recognition:
 
     async def read(self, files: Sequence[File], fps: float | None) -> Walk:
         with self._timing("decode"):
-            return await self._service.decoders.run(read_walk, files, fps)
+            return await self._service.decoders.run(self._service.readers.read, files, fps)
 
     async def picture(self, walk: Walk) -> bytes:
         return await self._service.decoders.run(preview, walk.frames)

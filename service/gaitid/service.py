@@ -1,7 +1,6 @@
 """The parts of a running service, from its start to its stop."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,8 +19,9 @@ from gaitid.gallery.search import Rates, Searcher
 from gaitid.gallery.store import Store
 from gaitid.gallery.subjects import Subjects
 from gaitid.inference.worker import Worker
+from gaitid.ingest.processes import Readers
 from gaitid.metrics import Metrics
-from gaitid.pools import Pool
+from gaitid.pools import Pool, usable_cores
 from gaitid.settings import Settings
 from gaitid.storage.database import Database
 from gaitid.storage.ledger import Ledger
@@ -30,6 +30,7 @@ from gaitid.upkeep import Upkeep
 # Of the model's queue, counted in walks: what one conversion or bulk enrolment may take.
 BACKGROUND_SHARE = 1 / 16
 BULK_ENROLMENTS = 2
+MAX_DECODERS = 16
 
 log = logging.getLogger(__name__)
 
@@ -62,10 +63,15 @@ class Service:
         self.searcher = Searcher(self.store, self._mirrors, converter, bundle, rates)
         self._upkeep = Upkeep(self.database, self._mirrors, self.searcher, settings.audit_days)
 
+        # On a CPU the model needs every core, and takes ten times as long as decoding.
+        usual = min(usable_cores(), MAX_DECODERS) if self.worker.device == "cuda" else 0
+        processes = usual if settings.decoders is None else settings.decoders
+        self.readers = Readers(processes)
+
         # Apart, so that long uploads cannot hold up searches whose walks are already embedded,
         # nor either of them a refusal, nor an import any of these.
         room = 2 * settings.max_requests
-        self.decoders = Pool("ingest", min(os.cpu_count() or 1, 4), room)
+        self.decoders = Pool("ingest", min(usable_cores(), 4) + processes, room)
         self.queries, self.lookups = Pool("gallery", 8, room), Pool("lookup", 2, 2 * room)
         self.chores = Pool("chore", 2, 8)
         self._bulk_turns = threading.Semaphore(BULK_ENROLMENTS)
@@ -94,6 +100,7 @@ class Service:
     def get_ready(self) -> None:
         """Check the model's known answer and load the indexes. Searches get 503 until then."""
         self.worker.check_known_answer()
+        self.readers.start()
         self._upkeep.start()
         self._ready = True
         log.info("Ready")
@@ -131,4 +138,5 @@ class Service:
         self._upkeep.stop()
         for pool in (self.decoders, self.queries, self.lookups, self.chores):
             pool.close()
+        self.readers.close()
         self.database.close()

@@ -38,6 +38,8 @@ class Settings(BaseSettings):
     """The same for `/verify` and `/compare`, where a stranger has one chance."""
     queue_windows: int | None = Field(None, ge=1)
     """Windows that may wait for the model. More means fewer 503s and longer waits."""
+    decoders: int | None = Field(None, ge=0, le=256)
+    """Processes that decode uploads. With 0, the service's own threads do."""
     max_body_mb: int = Field(256, ge=1)
     max_requests: int = Field(128, ge=1)
     """Uploads in progress at once. Together they may hold four times `max_body_mb`."""

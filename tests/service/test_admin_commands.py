@@ -6,7 +6,7 @@ import stat
 import httpx
 import pytest
 
-from benchmarks.harness import free_port
+from gaitid.bench.served import free_port
 from tests.commands import finish, gaitid, start
 from tests.served import lines_of, ok, serving, walk
 

@@ -6,7 +6,8 @@ from http.client import HTTPConnection
 
 import httpx
 
-from benchmarks.harness import eventually, running, short_walk
+from benchmarks.harness import eventually, short_walk
+from gaitid.bench.served import running
 
 
 def start_enrolment(server, subject_id):

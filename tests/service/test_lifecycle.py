@@ -7,7 +7,7 @@ import sys
 import pytest
 from sqlalchemy import create_engine, make_url
 
-from benchmarks.harness import environment, free_port, running
+from gaitid.bench.served import environment, free_port, running
 from gaitid.inference.device import has_gpu
 from tests.walks import upload
 

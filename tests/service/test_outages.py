@@ -2,9 +2,9 @@
 
 import pytest
 
-from benchmarks.harness import running
 from benchmarks.outages import endure, postgres_limited, sqlite_limited, stopped, writers_for
 from benchmarks.postgres import private_cluster, programs
+from gaitid.bench.served import running
 from tests.conftest import require
 
 SEGMENT_MB = 1

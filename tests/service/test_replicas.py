@@ -7,7 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks.crashes import ENROLLING, QUICK, SEARCHING, Writers
-from benchmarks.harness import new_database, running, short_walk
+from benchmarks.harness import new_database, short_walk
+from gaitid.bench.served import running
 from tests.conftest import require
 
 

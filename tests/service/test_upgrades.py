@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import delete, select
 
-from benchmarks.harness import running
+from gaitid.bench.served import running
 from gaitid.errors import Unavailable
 from gaitid.gallery import pruning
 from gaitid.gallery.search import Probe

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gaitid.cli import bundles, checking, galleries, keys, serving, training, walks
+from gaitid.cli import benchmark, bundles, checking, galleries, keys, serving, training, walks
 from gaitid.errors import Problem, SetupError
 from gaitid_model.errors import ModelError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (serving, checking, keys, galleries, walks, training, bundles):
+for commands in (serving, checking, keys, galleries, walks, training, bundles, benchmark):
     app.add_typer(commands.app)
 
 

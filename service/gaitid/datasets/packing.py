@@ -18,6 +18,7 @@ from gaitid.datasets.cache import Cache, Row
 from gaitid.datasets.folders import paths_of, read_sequence
 from gaitid.datasets.layouts import Entry
 from gaitid.errors import Problem
+from gaitid.pools import usable_cores
 from gaitid.terminal import Terminal
 from gaitid_model.bundle import Preprocessing
 from gaitid_model.sequences import Packed, digest_of, pack
@@ -109,8 +110,7 @@ def _stamp(location: Path, reading: str) -> str:
 
 
 def _in_parallel(shares: list[Sequence[Path]], fps: float | None) -> Iterator[list[Read]]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if (workers := min(cores or 1, len(shares) // 2)) < 2:
+    if (workers := min(usable_cores(), len(shares) // 2)) < 2:
         yield from (_read_share(share, fps) for share in shares)
         return
     # Forking is not safe beside PyTorch's threads. Ctrl+C is for the parent to handle.

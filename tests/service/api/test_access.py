@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from benchmarks.harness import as_zip
+from gaitid.bench.inputs import as_zip
 from tests.served import assert_problem, ok, send, walk
 
 ROLES = ["monitor", "identify", "enroll", "admin"]

@@ -2,7 +2,7 @@ import json
 from contextlib import contextmanager
 from typing import get_args
 
-from benchmarks.harness import as_zip
+from gaitid.bench.inputs import as_zip
 from gaitid.storage.ledger import Action
 from tests.served import as_export, assert_problem, ok, pages, send, subject_lines, walk
 

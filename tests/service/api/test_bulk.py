@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.forms import as_tar, as_video, pngs
-from benchmarks.harness import as_zip
+from gaitid.bench.inputs import as_zip
 from tests import walks
 from tests.served import assert_problem, ok, send, walk
 

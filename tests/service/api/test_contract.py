@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks.forms import encode, pngs
-from benchmarks.harness import as_npy, as_zip
+from benchmarks.harness import as_npy
 from gaitid.api import models
+from gaitid.bench.inputs import as_zip
 from tests import walks
 from tests.walks import upload
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.harness import as_zip
+from gaitid.bench.inputs import as_zip
 from tests.served import as_export, assert_problem, ok, send, subject_lines, walk
 
 TREE = as_zip({"one/a.npy": walk(1), "two/a.npy": walk(2), "two/b.npy": b"broken"})

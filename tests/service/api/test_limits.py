@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from benchmarks.forms import as_npz, as_video, encode
-from benchmarks.harness import as_npy, as_zip, running
+from benchmarks.harness import as_npy
 from benchmarks.oversized import OVERSIZED
+from gaitid.bench.inputs import as_zip
+from gaitid.bench.served import running
 from tests import walks
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
-from benchmarks.harness import running
+from gaitid.bench.served import running
 from tests.walks import upload
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchmarks.harness import running
+from gaitid.bench.served import running
 
 CHECKS = [
     "not_a_server_error",

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from benchmarks.forms import as_pages, as_rle, as_tar, as_video, encode, pngs
-from benchmarks.harness import as_npy, as_zip
+from benchmarks.harness import as_npy
+from gaitid.bench.inputs import as_zip
 from gaitid.datasets.folders import read_sequence
 from gaitid.datasets.layouts import find_sequences, scan
 from gaitid.errors import SetupError, Unusable

@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 
 from benchmarks.forms import as_npz, as_pages, as_rle, as_tar, as_video, encode, pngs
-from benchmarks.harness import as_npy, as_zip
+from benchmarks.harness import as_npy
+from gaitid.bench.inputs import as_zip
 from gaitid.ingest.files import File
 from gaitid.ingest.sequence import read_walk
 from tests.walks import clean, crop, overlap, read, shadowed

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from benchmarks.forms import as_npz, as_pages, as_rle, as_tar, as_video, encode, pngs
-from benchmarks.harness import as_npy, as_zip
+from benchmarks.harness import as_npy
 from gaitid.api.models import SequenceFields
+from gaitid.bench.inputs import as_zip
 from gaitid.errors import Problem
 from gaitid.ingest.files import File
 from gaitid.ingest.formats import bits, open_file

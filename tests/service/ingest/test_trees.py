@@ -3,7 +3,8 @@ import unicodedata
 import pytest
 
 from benchmarks.forms import as_pages, as_tar, as_video, pngs
-from benchmarks.harness import as_npy, as_zip
+from benchmarks.harness import as_npy
+from gaitid.bench.inputs import as_zip
 from gaitid.errors import Problem
 from gaitid.ingest.files import File
 from gaitid.ingest.sequence import read_walk

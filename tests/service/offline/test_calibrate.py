@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from benchmarks.harness import free_port, running
+from gaitid.bench.served import free_port, running
 from gaitid_model.bundle import Bundle
 from gaitid_model.export import export
 from gaitid_model.networks.gaitasms import GaitASMS

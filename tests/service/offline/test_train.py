@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from benchmarks.harness import running
+from gaitid.bench.served import running
 from gaitid_model.bundle import Bundle
 from tests import runs, walks
 from tests.commands import finish, gaitid, start, write

@@ -14,7 +14,7 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, Uuid, create_engine, text
 
-from benchmarks.harness import running
+from gaitid.bench.served import running
 from gaitid.gallery.importing import Import
 from gaitid.gallery.search import Probe
 from gaitid.storage.database import Database, locate

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from benchmarks.harness import running
+from gaitid.bench.served import running
 from gaitid.errors import NotFound, Unavailable
 from gaitid.storage import sqlite_file
 from gaitid.storage.database import Database

@@ -1,50 +1,22 @@
 """Any number of people who do not exist, mixed from the embeddings of some who do."""
 
 import uuid
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 from sqlalchemy import insert
 
-from gaitid.datasets.layouts import Entry, find_sequences
 from gaitid.gallery import changes
 from gaitid.gallery.encoding import pack_frames
 from gaitid.gallery.enrolment import NewTemplate, insert_templates
 from gaitid.gallery.texts import DEFAULT_GALLERY, folded
-from gaitid.inference.worker import Worker
 from gaitid.service import Service
 from gaitid.storage.schema import now, subjects
-from gaitid_model.arrays import FPS, Floats, Frames, Integers
-from gaitid_model.bundle import Bundle
-from gaitid_model.labels import subjects_of
+from gaitid_model.arrays import Floats, Frames, Integers
 
-SUBJECTS = "075..124"
 TEMPLATES_A_SUBJECT = 5
 PEOPLE_AT_ONCE = 200
-CONDITIONS = [
-    *(("nm-01", "036"), ("nm-02", "090"), ("nm-03", "144"), ("nm-04", "000")),
-    *(("nm-05", "072"), ("nm-06", "126"), ("bg-01", "054"), ("bg-02", "108")),
-    *(("cl-01", "090"), ("cl-02", "162")),
-]
-
-
-def real_walks(data: Path) -> list[list[Entry]]:
-    """`[conditions][subjects]`, of the subjects who have a second of every condition."""
-    entries = find_sequences(data / "casia-b", SUBJECTS)
-    found = {tuple(e.label): e for e in entries if len(np.load(e.location, "r")) >= FPS}
-    whole = [s for s in subjects_of(entries) if all((s, *c) in found for c in CONDITIONS)]
-    return [[found[subject, *condition] for subject in whole] for condition in CONDITIONS]
-
-
-def real_embeddings(data: Path, bundle: Bundle, cache: Path) -> Floats:
-    """Of the `real_walks`. `cache` is an `.npy` file that keeps them."""
-    if not cache.exists():
-        with closing(Worker(bundle, "auto")) as worker:
-            rows = [[worker.embed(e.read().frames).result() for e in r] for r in real_walks(data)]
-        np.save(cache, rows)
-    embeddings: Floats = np.load(cache)
-    return embeddings
 
 
 class Population:
@@ -55,6 +27,7 @@ class Population:
     """
 
     def __init__(self, real: Floats, people: int) -> None:
+        """`real` is `[conditions, subjects, parts, channels]`."""
         self.shape = real.shape[2:]
         flat = real.reshape(*real.shape[:2], -1)
         self._means = flat.mean(axis=1)
@@ -62,12 +35,25 @@ class Population:
         weights = np.random.default_rng(0).standard_normal((people, real.shape[1]), np.float32)
         self._weights = weights / np.linalg.norm(weights, axis=1, keepdims=True)
 
-    def enrolled(self, people: range) -> tuple[Integers, Floats]:
-        """Each template's person and embedding. A person has every second condition."""
-        owners = np.repeat(people, TEMPLATES_A_SUBJECT)
-        return owners, self.walks(owners, owners + 2 * np.arange(len(owners)))
+    @classmethod
+    def like(cls, embeddings: Floats, people: int) -> Self:
+        """From one walk of each subject. The other conditions lean towards other subjects."""
+        leanings = [np.roll(embeddings, shift, 0) for shift in range(2 * TEMPLATES_A_SUBJECT)]
+        return cls(0.8 * embeddings + 0.2 * np.stack(leanings), people)
 
-    def walks(self, people: Integers, conditions: Integers) -> Floats:
+    def blocks(self, people: range) -> Iterator[tuple[Integers, Floats]]:
+        """Each template's person and embedding. A person has every second condition."""
+        for start in range(0, len(people), PEOPLE_AT_ONCE):
+            owners = np.repeat(people[start : start + PEOPLE_AT_ONCE], TEMPLATES_A_SUBJECT)
+            yield owners, self._walks(owners, owners + 2 * np.arange(len(owners)))
+
+    def probes(self, enrolled: int, count: int) -> Floats:
+        """Half are enrolled people, in a condition that is new for them; half are strangers."""
+        random = np.random.default_rng(1)
+        who = np.r_[random.integers(0, enrolled, count // 2), enrolled + np.arange(count // 2)]
+        return self._walks(who, who + 1 + 2 * random.integers(0, TEMPLATES_A_SUBJECT, len(who)))
+
+    def _walks(self, people: Integers, conditions: Integers) -> Floats:
         """An embedding for each pair of a person and a condition."""
         conditions = conditions % len(self._means)
         mixed = np.empty((len(people), self._means.shape[1]), np.float32)
@@ -81,8 +67,8 @@ class Population:
 def fill(service: Service, population: Population, frames: Frames, people: range) -> None:
     """Store `people` in the default gallery, each under their number. All get the same frames."""
     packed = pack_frames(frames)
-    for start in range(0, len(people), PEOPLE_AT_ONCE):
-        some = people[start : start + PEOPLE_AT_ONCE]
+    for owners, embeddings in population.blocks(people):
+        some = range(owners[0], owners[-1] + 1)
         with service.database.writing() as connection:
             gallery, _ = changes.lock_or_create(connection, DEFAULT_GALLERY)
             rows = connection.scalars(
@@ -93,6 +79,6 @@ def fill(service: Service, population: Population, frames: Frames, people: range
             ).all()
             new = [
                 NewTemplate(rows[person - some.start], uuid.uuid4(), now(), packed, embedding)
-                for person, embedding in zip(*population.enrolled(some), strict=True)
+                for person, embedding in zip(owners, embeddings, strict=True)
             ]
             insert_templates(connection, service.store, gallery, new)

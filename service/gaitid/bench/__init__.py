@@ -1,0 +1,1 @@
+"""`gaitid bench`: this service beside what a user would write without it."""

@@ -1,0 +1,66 @@
+"""Read walks in other processes, since Python's threads decode on little more than one core."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+from gaitid.errors import Unavailable
+from gaitid.ingest.files import File
+from gaitid.ingest.sequence import Walk, read_walk
+
+# A larger walk is read where it is, so that its bytes are not in memory three times.
+MAX_SENT_BYTES = 32 * 2**20
+
+
+class Readers:
+    """They load neither the model nor an index."""
+
+    def __init__(self, processes: int) -> None:
+        self._processes, self._lock = processes, threading.Lock()
+        self._pool: ProcessPoolExecutor | None = None
+
+    def start(self) -> None:
+        if self._processes:
+            # Forking is not safe beside threads and CUDA.
+            pool = ProcessPoolExecutor(
+                self._processes, multiprocessing.get_context("spawn"), _set_up
+            )
+            list(pool.map(int, range(self._processes)))
+            self._pool = pool
+
+    def read(self, files: Sequence[File], fps: float | None) -> Walk:
+        """It waits for the result. Until the processes have started, it does the work itself."""
+        pool = self._pool
+        if pool is None or sum(file.size for file in files) > MAX_SENT_BYTES:
+            return read_walk(files, fps)
+        try:
+            return pool.submit(_read, [(file.name, file.read()) for file in files], fps).result()
+        except BrokenProcessPool as error:
+            with self._lock:
+                if self._pool is pool:
+                    self.start()
+            raise Unavailable(
+                "not_ready", "A process that decodes walks died. Try again."
+            ) from error
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+
+def _read(files: list[tuple[str, bytes]], fps: float | None) -> Walk:
+    return read_walk([File.of(*file) for file in files], fps)
+
+
+def _set_up() -> None:
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    # Ctrl+C is for the service to handle. If that is killed, nobody else would end this process.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
