@@ -15,8 +15,8 @@ import httpx
 import numpy as np
 import typer
 
-from benchmarks.crashes import ENROLLING, QUICK, SEARCHING, Writers
 from benchmarks.harness import conclude, new_database, short_walk
+from benchmarks.writers import ENROLLING, QUICK, SEARCHING, Writers
 from gaitid.bench.served import Server, running
 
 MB = 2**20

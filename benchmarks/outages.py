@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import typer
 
-from benchmarks.crashes import ENROLLING, QUICK, SEARCHING, Writers
 from benchmarks.harness import conclude, eventually
 from benchmarks.postgres import Cluster, Stop, private_cluster
+from benchmarks.writers import ENROLLING, QUICK, SEARCHING, Writers
 from gaitid.bench.served import Server, running
 
 REFUSALS = 10

@@ -19,6 +19,7 @@ def test_shipped_graphs_are_what_export_makes_of_their_weights(name):
     bundle, errors = run_export(shipped.files[WEIGHTS])
     assert bundle.manifest.model_id == shipped.manifest.model_id
     assert errors["cpu"] < 1e-5 and errors["cuda"] < 2e-3
+    assert errors["int8"] < 0.08
     for graph in GRAPHS.values():
         kinds = [
             [node.op_type for node in onnx.load_from_string(files[graph]).graph.node]
@@ -26,6 +27,7 @@ def test_shipped_graphs_are_what_export_makes_of_their_weights(name):
         ]
         assert kinds[0] == kinds[1]
         assert not {"BatchNormalization", "Sigmoid"} & set(kinds[0])
+    for graph in (GRAPHS["cpu"], GRAPHS["cuda"]):
         assert len(shipped.files[graph]) < 50_000, "the matrices belong in the weights file"
 
 

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.crashes import ENROLLING, QUICK, SEARCHING, Writers
 from benchmarks.harness import new_database, short_walk
+from benchmarks.writers import ENROLLING, QUICK, SEARCHING, Writers
 from gaitid.bench.served import running
 from tests.conftest import require
 

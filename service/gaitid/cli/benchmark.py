@@ -9,6 +9,9 @@ from typer import Argument, Option
 from gaitid.cli.options import Device, Model, need_train_extra, read_settings
 from gaitid.errors import SetupError
 
+# Walks to time, and seconds under load.
+QUICK, FULL = (9, 3.0), (41, 15.0)
+
 app = typer.Typer()
 
 
@@ -42,9 +45,9 @@ def bench(
     from gaitid.bench import inputs
     from gaitid.bench.comparison import Plan, compare
 
-    settings, count = read_settings(model=model, device=device), 1 + (9 if quick else 41)
-    walks = inputs.recorded(data, count) if data else inputs.drawn(count)
-    plan = Plan(walks, templates, load_seconds=3 if quick else 15)
+    settings, (count, seconds) = read_settings(model=model, device=device), QUICK if quick else FULL
+    walks = inputs.recorded(data, 1 + count) if data else inputs.drawn(1 + count)
+    plan = Plan(walks, templates, seconds)
     report = compare(settings, plan, lambda text: print(text, flush=True))
     if json:
         json.write_text(report.model_dump_json(indent=2) + "\n", "utf-8")

@@ -27,7 +27,7 @@ def test_batches_across_requests_give_each_the_mean_of_its_own_windows(small, mo
         [np.concatenate([sequences[1], sequences[1][:18]])],
         [sequences[2]],
     ]
-    with closing(Worker(small, "cpu")) as worker:
+    with closing(Worker(small.without_int8(), "cpu")) as worker:
         results = [future.result() for future in [worker.embed(x) for x in sequences]]
     network = load_network(small.files[WEIGHTS])
     for result, own in zip(results, windows, strict=True):
@@ -45,9 +45,11 @@ def test_a_full_queue_refuses_but_an_empty_one_takes_any_length(small):
         assert long.result().shape == worker.embed(walks.normalised()).result().shape == (64, 128)
 
 
-def test_a_wrong_known_answer_is_caught(small):
+@pytest.mark.parametrize(("graph", "factor"), [("cpu", 1.01), ("int8", 1.15)])
+def test_a_wrong_known_answer_is_caught(small, graph, factor):
     window, embedding = small.known_answer
-    files = {**small.files, KNOWN_ANSWER: pack_known_answer(window, embedding * 1.01)}
+    files = (small if graph == "int8" else small.without_int8()).files
+    files = {**files, KNOWN_ANSWER: pack_known_answer(window, embedding * factor)}
     worker = Worker(Bundle(small.manifest, files), "cpu")
     with closing(worker), pytest.raises(SetupError, match="misses its known answer"):
         worker.check_known_answer()
@@ -57,7 +59,7 @@ def test_the_known_answer_is_checked_at_every_batch_size(small, monkeypatch):
     monkeypatch.setitem(device.BATCH_SIZES, "cpu", device.BATCH_SIZES["cuda"])
     run, sizes = Session.__call__, []
     monkeypatch.setattr(Session, "__call__", lambda self, x: sizes.append(len(x)) or run(self, x))
-    with closing(Worker(small, "cpu")) as worker:
+    with closing(Worker(small.without_int8(), "cpu")) as worker:
         worker.check_known_answer()
     assert sizes == [1, 2, 3, 4, 8]
 
