@@ -27,7 +27,7 @@ class Grid(NamedTuple):
         """With the zero at which the channels' steps are finest."""
         below, above = np.maximum(-span.low, 0), np.maximum(span.high, TINY)
         if not below.any():
-            return cls(above / np.float32(TOP), 0)
+            return cls((above / TOP).astype(np.float32), 0)
         zeros = np.arange(1, TOP, dtype=np.float32)[:, None]
         steps = np.maximum(below / zeros, above / (TOP - zeros))
         best = int(np.log(steps).sum(axis=1).argmin())

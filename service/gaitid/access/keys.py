@@ -6,7 +6,7 @@ import secrets
 from datetime import datetime
 
 from pydantic import BaseModel, Field, SecretStr
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from gaitid.access.roles import Role
 from gaitid.errors import NotFound
@@ -36,6 +36,7 @@ class NewKey(Key):
 
 
 FROM_ENVIRONMENT = Key(key_id="environment", role="admin")
+BY_HASH = select(api_keys).where(api_keys.c.key_hash == bindparam("hash"))
 
 
 class Keys:
@@ -49,9 +50,8 @@ class Keys:
         return FROM_ENVIRONMENT if is_it else None
 
     def stored(self, secret: str) -> Key | None:
-        query = select(api_keys).where(api_keys.c.key_hash == hash_of(secret))
         with self._ledger.database.reading() as connection:
-            row = connection.execute(query).mappings().first()
+            row = connection.execute(BY_HASH, {"hash": hash_of(secret)}).mappings().first()
         if row is None or row["revoked_at"] or (row["generated"] and self._environment):
             return None
         return Key(**row)

@@ -80,7 +80,7 @@ class Network:
 
 
 class Gallery:
-    """In fp32 on the device, part by part, with the templates' lengths worked out beforehand."""
+    """In fp32 on the device, with each part's vectors side by side."""
 
     def __init__(self, blocks: Iterable[Floats], device: torch.device) -> None:
         parts = [torch.from_numpy(block).to(device).transpose(0, 1) for block in blocks]
@@ -93,6 +93,14 @@ class Gallery:
 
     @torch.inference_mode()
     def search(self, probe: Tensor, top_k: int = 5) -> list[int]:
+        """As the field's evaluators do: one matrix of distances for each part."""
+        pairs = zip(probe.to(self._parts.device)[:, None], self._parts, strict=True)
+        distances = torch.cat([torch.cdist(ours, theirs) for ours, theirs in pairs]).mean(dim=0)
+        return distances.topk(top_k, largest=False).indices.tolist()
+
+    @torch.inference_mode()
+    def search_tuned(self, probe: Tensor, top_k: int = 5) -> list[int]:
+        """With the templates' lengths known, it reads each number only once."""
         probe = probe.to(self._parts.device)
         products = torch.bmm(probe[:, None], self._parts.mT)[:, 0]
         squares = self._squares + probe.square().sum(dim=1, keepdim=True) - 2 * products

@@ -32,7 +32,7 @@ from gaitid_model.arrays import Floats
 from gaitid_model.bundle import WEIGHTS
 from gaitid_model.networks.devices import choose_device
 
-PROBES, BASELINE_PROBES = 200, 10
+PROBES, BASELINE_PROBES = 200, 6
 INGEST_ROUNDS = 5
 # Beside the embedding: the frames, the projection and the rows.
 TEMPLATE_BYTES = 8000
@@ -142,8 +142,15 @@ class _Run:
         identify = partial(self._service.searcher.identify, DEFAULT_GALLERY, top_k=5)
         ours = timed(identify, [Probe(self._frames[0], probe) for probe in probes])
         few = list(torch.from_numpy(probes[:BASELINE_PROBES]))
-        theirs = timed(self._baseline_gallery().search, few)
-        self._add("search", f"Search {self._templates:,} templates", ours, theirs)
+        gallery = self._baseline_gallery()
+        theirs, tuned = timed(gallery.search, few), timed(gallery.search_tuned, few)
+        self._add(
+            "search",
+            f"Search {self._templates:,} templates",
+            ours,
+            theirs,
+            {"lengths stored": tuned},
+        )
 
     def load(self, server: Server) -> None:
         clients, seconds = min(2 * usable_cores(), 32), self._plan.load_seconds

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, delete, insert, select, update
+from sqlalchemy import Connection, and_, bindparam, delete, insert, select, update
 
 from gaitid.errors import NotFound
 from gaitid.gallery.texts import DEFAULT_GALLERY
@@ -36,11 +36,12 @@ class Head(NamedTuple):
 HEADS = select(galleries.c.id, galleries.c.name, changes.c.revision, changes.c.stamp).join(
     changes, and_(changes.c.gallery == galleries.c.id, changes.c.revision == galleries.c.revision)
 )
+HEAD = HEADS.where(galleries.c.name == bindparam("name"))
 
 
 def heads(connection: Connection, name: str | None = None) -> list[Head]:
-    query = HEADS if name is None else HEADS.where(galleries.c.name == name)
-    return [Head(row[0], row[1], Position(*row[2:])) for row in connection.execute(query)]
+    rows = connection.execute(HEADS) if name is None else connection.execute(HEAD, {"name": name})
+    return [Head(row[0], row[1], Position(*row[2:])) for row in rows]
 
 
 def find(connection: Connection, name: str, *, lock: bool = False) -> int:

@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from gaitid_model.arrays import HEIGHT, WIDTH, Floats, Frames
@@ -30,4 +31,6 @@ def pack_vector(vector: Floats) -> bytes:
 
 def unpack_vectors(rows: Sequence[bytes]) -> Floats:
     """`[rows, numbers]`."""
-    return np.frombuffer(b"".join(rows), "<f2").astype(np.float32).reshape(len(rows), -1)
+    halves = np.frombuffer(b"".join(rows), "<f2").reshape(len(rows), -1)
+    # NumPy converts one number at a time, which takes twenty times as long.
+    return np.asarray(cv2.multiply(halves, np.ones((1, 1)), dtype=cv2.CV_32F), np.float32)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, and_, select
+from sqlalchemy import Connection, and_, bindparam, select
 
 from gaitid.gallery import changes, encoding
 from gaitid.gallery.changes import Head, Position
@@ -16,6 +16,22 @@ from gaitid_model.arrays import Floats, Frames
 from gaitid_model.bundle import Bundle
 
 PAGE = 5000
+# Every search runs these, and building a statement takes longer than running it.
+EMBEDDINGS = (
+    select(embeddings.c.template, embeddings.c.data)
+    .where(embeddings.c.template.in_(bindparam("wanted")))
+    .where(embeddings.c.model_id == bindparam("model"))
+    .execution_options(binary=True)
+)
+OWNERS = (
+    select(templates.c.id, templates.c.template_id, frames.c.data)
+    .add_columns(*subjects.c["id", "subject_ref", "subject_id", "name", "metadata"])
+    .join_from(templates, subjects)
+    .outerjoin(
+        frames, and_(frames.c.template == templates.c.id, templates.c.id == bindparam("first"))
+    )
+    .where(templates.c.id.in_(bindparam("wanted")))
+)
 
 
 class Subject(NamedTuple):
@@ -101,25 +117,16 @@ class Store:
         return {row: encoding.unpack_frames(data) for row, data in rows}
 
     def embeddings(self, wanted: Collection[int]) -> dict[int, Floats]:
-        query = select(embeddings.c.template, embeddings.c.data).where(
-            embeddings.c.template.in_(wanted), embeddings.c.model_id == self.model_id
-        )
         with self._database.reading() as connection:
-            rows = connection.execute(query.execution_options(binary=True)).all()
+            rows = connection.execute(
+                EMBEDDINGS, {"wanted": [*wanted], "model": self.model_id}
+            ).all()
         return {row: encoding.unpack_vectors([data]).reshape(self.shape) for row, data in rows}
 
     def owners(self, wanted: Sequence[int]) -> dict[int, Owner]:
         """Only the first has its frames."""
-        first = and_(frames.c.template == templates.c.id, templates.c.id == wanted[0])
-        columns = subjects.c["id", "subject_ref", "subject_id", "name", "metadata"]
-        query = (
-            select(templates.c.id, templates.c.template_id, frames.c.data, *columns)
-            .join_from(templates, subjects)
-            .outerjoin(frames, first)
-            .where(templates.c.id.in_(wanted))
-        )
         with self._database.reading() as connection:
-            rows = connection.execute(query).all()
+            rows = connection.execute(OWNERS, {"wanted": wanted, "first": wanted[0]}).all()
         return {row[0]: Owner(row[1], row[2], row[3], row[4], Subject(*row[5:])) for row in rows}
 
     def add_embeddings(self, new: Mapping[int, Floats]) -> None:

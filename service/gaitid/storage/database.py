@@ -36,31 +36,33 @@ log = logging.getLogger(__name__)
 class Database:
     def __init__(self, url: str | None, data_dir: Path) -> None:
         """Open and migrate the database at `url`, or else the SQLite file in `data_dir`."""
+        location = locate(url, data_dir)
+        is_sqlite = location.drivername == "sqlite"
         # Parameters are biometric data, and must stay out of error messages.
         self._engine = create_engine(
-            locate(url, data_dir),
+            location,
             hide_parameters=True,
             pool_size=CONNECTIONS,
             max_overflow=0,
-            pool_pre_ping=True,
+            pool_pre_ping=not is_sqlite,
             pool_use_lifo=True,
         )
         self._reader = self._engine
         self._writer = self._engine.execution_options(begin=["BEGIN IMMEDIATE"])
         self._file: SqliteFile | None = None
         with self._starting():
-            if self._engine.dialect.name == "sqlite":
-                self._file = SqliteFile(Path(str(self._engine.url.database)))
+            if is_sqlite:
+                self._file = SqliteFile(Path(str(location.database)))
                 event.listen(self._engine, "connect", configure)
                 event.listen(self._engine, "begin", _begin_sqlite)
             else:
-                # In PostgreSQL each statement sees its own moment anyway, so BEGIN is only a cost.
                 self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
                 event.listen(self._engine, "before_cursor_execute", _ask_for_binary)
             self._migrate()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        """Each statement sees its own moment."""
         with _available(), self._reader.begin() as connection:
             yield connection
 
@@ -199,5 +201,5 @@ def _ask_for_binary(
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    for statement in connection.get_execution_options().get("begin", ["BEGIN"]):
+    for statement in connection.get_execution_options().get("begin", ()):
         connection.exec_driver_sql(statement)

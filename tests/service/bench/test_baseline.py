@@ -36,4 +36,5 @@ def test_its_search_gives_the_exact_order(embeddings):
     probe, templates = embeddings[0], embeddings[1:]
     gallery = baseline.Gallery(np.array_split(templates, 4), CPU)
     expected = distances(probe, templates).argsort()[:5].tolist()
-    assert gallery.search(torch.from_numpy(probe)) == expected
+    for search in (gallery.search, gallery.search_tuned):
+        assert search(torch.from_numpy(probe)) == expected
