@@ -62,6 +62,8 @@ class Manifest(BaseModel, frozen=True):
     pooling: Literal["rescaled-window-mean"] = "rescaled-window-mean"
     distance: Literal["mean-part-euclidean"] = "mean-part-euclidean"
     embedding_shape: tuple[int, int]
+    int8_gain: float = Field(1, gt=0)
+    """Rounding shortens distances by about 1%, which would let a third more strangers match."""
     origin: str
     terms: str
     calibration: Calibration | None = None

@@ -32,6 +32,7 @@ class Session:
             bundle.files[GRAPHS[graph]], options, providers
         )
         self._session.disable_fallback()
+        self._gain = np.float32(bundle.manifest.int8_gain if graph == "int8" else 1)
 
     @property
     def on_cuda(self) -> bool:
@@ -40,5 +41,5 @@ class Session:
 
     def __call__(self, windows: Frames) -> Floats:
         """`[batch, 48, 64, 44]` to `[batch, parts, channels]`."""
-        embeddings: Floats = self._session.run([OUTPUT], {INPUT: windows})[0]
+        embeddings: Floats = self._session.run([OUTPUT], {INPUT: windows})[0] * self._gain
         return embeddings

@@ -2,18 +2,21 @@
 
 import asyncio
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection
 
 from gaitid.gallery.encoding import digest_of, pack_frames
 from gaitid.gallery.enrolment import enroll
-from gaitid.gallery.search import Probe, Result, Review
+from gaitid.gallery.search import Hit, Overtaken, Probe, Result, Review, undisturbed
 from gaitid.gallery.store import Subject
 from gaitid.ingest.files import File
 from gaitid.ingest.preview import preview
 from gaitid.ingest.sequence import Walk
 from gaitid.service import Service
-from gaitid.storage.ledger import Action, Caller, Event
+from gaitid.storage.ledger import Caller, Event
 from gaitid_model.arrays import Frames
 
 OneToOne = Literal["match", "no_match"]
@@ -66,28 +69,26 @@ class Recognition:
                 *(self._service.ledger, self._service.store, caller, gallery, subject),
                 *(walk.packed_frames, walk.probe.embedding),
             )
+        if review.matches and not await self._query(self._is_present, review.matches):
+            review = review._replace(matches=None)
         return Enrolled(*stored, review)
 
-    async def identify(
-        self, caller: Caller, gallery: str, frames: Frames, top_k: int
-    ) -> tuple[Literal["match", "unknown"], Result]:
-        probe = await self._embed(frames)
-        with self._timing("search"):
-            result = await self._query(self._searcher.identify, gallery, probe, top_k)
-        decision: Literal["match", "unknown"] = "match" if result.match else "unknown"
-        subject_ref = result.match.subject_ref if result.match else None
-        await self._audit(caller, "identify", decision, gallery, subject_ref)
-        return decision, result
+    async def identify(self, caller: Caller, gallery: str, frames: Frames, top_k: int) -> Result:
+        def event(result: Result) -> Event:
+            subject_ref = result.match.subject_ref if result.match else None
+            details = {"decision": "match" if result.match else "unknown"}
+            return Event("identify", gallery, subject_ref, details)
 
-    async def verify(
-        self, caller: Caller, gallery: str, subject_id: str, frames: Frames
-    ) -> tuple[OneToOne, Result]:
-        probe = await self._embed(frames)
-        with self._timing("search"):
-            result = await self._query(self._searcher.verify, gallery, subject_id, probe)
-        decision: OneToOne = "match" if result.match else "no_match"
-        await self._audit(caller, "verify", decision, gallery, result.hits[0].subject_ref)
-        return decision, result
+        search = partial(self._searcher.identify, gallery, await self._embed(frames), top_k)
+        return await self._query(self._audited, caller, search, event)
+
+    async def verify(self, caller: Caller, gallery: str, subject_id: str, frames: Frames) -> Result:
+        def event(result: Result) -> Event:
+            details = {"decision": "match" if result.match else "no_match"}
+            return Event("verify", gallery, result.hits[0].subject_ref, details)
+
+        search = partial(self._searcher.verify, gallery, subject_id, await self._embed(frames))
+        return await self._query(self._audited, caller, search, event)
 
     async def compare(
         self, caller: Caller, gallery: str | None, one: Frames, other: Frames
@@ -96,7 +97,9 @@ class Recognition:
         probes = await self._embed(one), await self._embed(other)
         distance, threshold = await self._query(self._searcher.compare, *probes)
         decision: OneToOne = "match" if distance <= threshold else "no_match"
-        await self._audit(caller, "compare", decision, gallery)
+        await self._query(
+            self._audit, caller, Event("compare", gallery, None, {"decision": decision})
+        )
         return decision, distance, threshold
 
     async def _embed(self, frames: Frames) -> Probe:
@@ -104,15 +107,29 @@ class Recognition:
         with self._timing("embed"):
             return Probe(frames, await asyncio.wrap_future(embedding))
 
-    async def _audit(
-        self,
-        caller: Caller,
-        action: Action,
-        decision: str,
-        gallery: str | None,
-        subject_ref: uuid.UUID | None = None,
-    ) -> None:
-        event = Event(action, gallery, subject_ref, {"decision": decision})
+    def _audited(
+        self, caller: Caller, search: Callable[[], Result], event_of: Callable[[Result], Event]
+    ) -> Result:
+        """The entry may have waited behind the erasure of a hit. Then this searches again."""
+
+        def attempt() -> Result:
+            with self._timing("search"):
+                result = search()
+            self._audit(caller, event_of(result), result.hits)
+            return result
+
+        return undisturbed(attempt)
+
+    def _audit(self, caller: Caller, event: Event, hits: Sequence[Hit] = ()) -> None:
+        def confirm(connection: Connection) -> tuple[None, Event]:
+            if not self._service.store.still_holds(connection, dict(hit.rows for hit in hits)):
+                raise Overtaken
+            return None, event
+
         with self._timing("audit"):
-            await self._query(self._service.ledger.record, caller, event)
-        self._service.metrics.decided(action, decision)
+            self._service.ledger.read(caller, confirm)
+        self._service.metrics.decided(event.action, event.details["decision"])
+
+    def _is_present(self, hit: Hit) -> bool:
+        with self._service.database.reading() as connection:
+            return self._service.store.still_holds(connection, dict([hit.rows]))

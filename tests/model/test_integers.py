@@ -18,7 +18,7 @@ from gaitid_model.windows import to_windows
 from tests import walks
 
 
-def fitted(bundle, clips):
+def with_ranges_of(bundle, clips):
     network = load_network(bundle.files[WEIGHTS])
     graph = build_integer_graph(network, bundle.files[WEIGHTS], Ranges(network, clips))
     return Bundle(bundle.manifest, {**bundle.files, INT8: graph})
@@ -32,14 +32,14 @@ def embed(bundle, windows, graph="int8"):
 def test_sharing_places_changes_no_bit(small, monkeypatch):
     walk, noise = walks.normalised(), np.random.default_rng(0).integers(0, 2, (48, 64, 44), "u1")
     windows = [walk, np.roll(walk, (20, 22), (1, 2)), noise, 0 * walk, 0 * walk + 1]
-    shared = embed(fitted(small, [walk[:12]]), windows)
+    shared = embed(with_ranges_of(small, [walk[:12]]), windows)
 
     def every_row(graph, rows):
         count = graph.op("Gather", graph.op("Shape", rows), graph.constant(0))
         return rows, graph.op("Range", graph.constant(0), count, graph.constant(1))
 
     monkeypatch.setattr(places, "_distinct", every_row)
-    np.testing.assert_array_equal(shared, embed(fitted(small, [walk[:12]]), windows))
+    np.testing.assert_array_equal(shared, embed(with_ranges_of(small, [walk[:12]]), windows))
 
 
 @pytest.mark.parametrize("name", ["base", "small"])
@@ -52,7 +52,8 @@ def test_real_walks_keep_their_distances_in_8_bits_and_across_precisions(name, c
     apart = ~np.eye(len(windows), dtype=bool)
     for gallery in (rough, exact):
         found, right = distance_matrix(rough, gallery), distance_matrix(exact, exact)
-        np.testing.assert_allclose(found[apart], right[apart], rtol=0.03)
+        np.testing.assert_allclose(found[apart], right[apart], rtol=0.02)
+        assert (found[apart] / right[apart]).mean() == pytest.approx(1, abs=0.005)
 
 
 @pytest.mark.parametrize("name", ["base", "small"])
@@ -79,8 +80,15 @@ def test_norms_of_any_sign_and_a_deeper_network_get_an_8_bit_graph(variant):
 
 def test_a_graph_that_is_too_rough_for_the_walks_at_hand_is_dropped(small, tmp_path):
     walk = walks.normalised(7)
-    assert precision.checked(small, [walk]) == small
-    dropped = precision.checked(fitted(small, [0 * walk[:12]]), [walk])
+    assert precision.fitted(small, [walk]) == small
+    dropped = precision.fitted(with_ranges_of(small, [0 * walk[:12]]), [walk])
     dropped.save(tmp_path / "bundle")
     assert Bundle.load(tmp_path / "bundle").graph_for("cpu") == "cpu"
     assert (small.graph_for("cpu"), small.graph_for("cuda")) == ("int8", "cuda")
+
+
+def test_the_gain_gives_back_the_distance_that_rounding_takes(small):
+    some = [walks.normalised(walker) for walker in range(4)]
+    plain = Bundle(small.manifest.model_copy(update={"int8_gain": 1}), small.files)
+    gains = [precision.fitted(bundle, some).manifest.int8_gain for bundle in (plain, small)]
+    assert 1.005 < gains[0] < 1.02 and gains[1] == pytest.approx(gains[0], abs=2e-4)

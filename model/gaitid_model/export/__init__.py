@@ -30,6 +30,7 @@ def export(
     """An uncalibrated bundle, and each graph's relative error against PyTorch.
 
     The 8-bit graph is fitted to drawn walkers and to `walks`. It is left out if it is too rough.
+    Calibration sets its gain.
     """
     weights = save_network(load_network(weights))
     network = load_network(weights)

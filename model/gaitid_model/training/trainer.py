@@ -116,9 +116,10 @@ class Trainer:
         job = self._job
         walks = [sequence.frames() for sequence in some_of(job.training, precision.WALKS)]
         bundle, _ = export(self._weights(), origin=self._origin(), terms=job.terms, walks=walks)
-        bundle = precision.checked(bundle, walks)
         if not (samples := self._validate()):
             return bundle
+        unseen = some_of(self._held_out, precision.WALKS)
+        bundle = precision.fitted(bundle, (sequence.frames() for sequence in unseen))
         others = samples
         if self._processes.device.type == "cuda":
             others = self._embed(some_of(job.training, self._most), "Fitting the search")

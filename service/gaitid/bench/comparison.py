@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,12 +112,15 @@ class _Run:
         ours = timed(lambda x: found.append(self._service.worker.embed(x).result()), self._frames)
         people = self._plan.templates // TEMPLATES_A_SUBJECT + PROBES
         self._population = Population.like(np.stack(found), people)
-        others = {}
+        forms = {"eager": self._network.eager()}
         if self._device.type == "cuda":
-            others["compiled, fp16"] = timed(self._network.compiled(), self._frames)
-            others["plain ONNX export"] = timed(self._network.exported(), self._frames)
-        theirs = timed(self._network.eager(), self._frames)
-        self._add("embed", "Embed a walk", ours, theirs, others)
+            forms["compiled, fp16"] = self._network.compiled()
+            forms["plain ONNX export"] = self._network.exported()
+            # cuDNN plans its convolutions for each new length.
+            for form, frames in product(forms.values(), self._frames):
+                form(frames)
+        theirs = {name: timed(form, self._frames) for name, form in forms.items()}
+        self._add("embed", "Embed a walk", ours, theirs.pop("eager"), theirs)
 
     def grow(self, templates: int) -> None:
         people = range(*(count // TEMPLATES_A_SUBJECT for count in (self._templates, templates)))

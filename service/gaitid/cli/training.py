@@ -138,7 +138,7 @@ def evaluate(
     settings = read_settings(model=model, device=device)
     command.evaluate(
         Data(data, fps, cache_dir),
-        Model(settings.model, pooling, settings.device),
+        Model(settings, pooling),
         out,
         protocol_name=protocol,
         gallery_walks=[walk.strip() for walk in gallery_walks.split(",")]

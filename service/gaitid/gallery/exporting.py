@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, RowMapping, func, select
 
-from gaitid.errors import NotFound
+from gaitid.errors import Conflict, NotFound
 from gaitid.gallery import changes, export_file
 from gaitid.gallery.export_file import Line, SubjectLine, TemplateLine
 from gaitid.storage.database import Database
@@ -36,7 +36,7 @@ def export(ledger: Ledger, caller: Caller, name: str, with_embeddings: bool) -> 
 
 def _pages(database: Database, gallery: int, with_embeddings: bool) -> Iterator[list[Line]]:
     """By template, so that a merge meanwhile cannot lose one. Subjects without any come last."""
-    written: set[int] = set()
+    written: dict[str, int] = {}
     by_template = (
         select(subjects, templates.c.template_id, templates.c.created_at.label("enrolled_at"))
         .add_columns(frames.c.data)
@@ -52,9 +52,13 @@ def _pages(database: Database, gallery: int, with_embeddings: bool) -> Iterator[
                 stored = _embeddings(connection, wanted)
             lines: list[Line] = []
             for row in rows:
-                if row["id"] not in written:
-                    written.add(row["id"])
+                if row["subject_id"] not in written:
                     lines.append(_subject(row))
+                if written.setdefault(row["subject_id"], row["id"]) != row["id"]:
+                    # It was erased and enrolled again, perhaps for another person.
+                    raise Conflict(
+                        "subject_conflict", "An id was used again meanwhile. Export again."
+                    )
                 if table is templates:
                     lines.append(_template(row, stored[row["cursor"]]))
             yield lines

@@ -42,6 +42,7 @@ class Import:
         self._ledger, self._store, self._gallery, self._file = ledger, store, gallery, file
         self._subjects: dict[str, SubjectLine] = {}
         self._owners: dict[uuid.UUID, str] = {}
+        self._walks: set[tuple[str, bytes]] = set()
 
     def run(self, caller: Caller) -> Imported:
         self._check_file()
@@ -61,31 +62,37 @@ class Import:
     def _check_file(self) -> None:
         for line in export_file.read(self._file):
             if isinstance(line, SubjectLine):
-                self._subjects[line.subject_id] = line
+                if self._subjects.setdefault(line.subject_id, line) is not line:
+                    raise damaged(f"subject {line.subject_id!r} comes twice")
             elif line.subject_id not in self._subjects or line.template_id in self._owners:
                 raise damaged(f"template {line.template_id} has no subject, or comes twice")
             else:
                 self._embedding(line)
                 self._owners[line.template_id] = line.subject_id
+                self._walks.add((line.subject_id, digest_of(line.frames)))
 
     def _check_gallery(self) -> None:
-        """Two galleries may use one id for two people. A shared template shows that it is one."""
+        """Two galleries may use one id for two people. A shared walk shows that it is one, as
+        does the time of creation for a subject who has no walks."""
         query = (
-            select(subjects.c.subject_id, templates.c.template_id)
-            .select_from(templates.join(subjects))
-            .join(galleries, galleries.c.id == templates.c.gallery)
+            select(subjects.c.subject_id, subjects.c.created_at, templates.c.digest)
+            .select_from(subjects.outerjoin(templates))
+            .join(galleries, galleries.c.id == subjects.c.gallery)
             .where(galleries.c.name == self._gallery)
         )
         same = defaultdict[str, bool](bool)
         with self._ledger.database.reading() as connection:
-            for subject_id, template_id in connection.execute(query):
-                same[subject_id] |= self._owners.get(template_id) == subject_id
+            for subject_id, created_at, digest in connection.execute(query):
+                if digest:
+                    same[subject_id] |= (subject_id, digest) in self._walks
+                elif line := self._subjects.get(subject_id):
+                    same[subject_id] = line.created_at == created_at
         clashes = sorted({id for id in self._owners.values() if not same.get(id, True)})
         if clashes:
             raise Conflict(
                 "subject_conflict",
                 f"{len(clashes)} of the file's subject ids, such as {clashes[0]!r}, are in the "
-                "gallery with other walks, and may be other people. Import into a new gallery.",
+                "gallery with none of its walks, so may be other people. Import into a new gallery.",
             )
 
     def _embedding(self, line: TemplateLine) -> Floats | None:

@@ -39,7 +39,7 @@ class Faiss:
     def __init__(self, device: Device) -> None:
         self.device: Device = "cuda" if device == "cuda" and faiss.get_num_gpus() else "cpu"
         # GPU indexes share streams and scratch memory, which are not thread-safe even to search.
-        self._gpu_lock = threading.Lock()
+        self._gpu_lock = threading.RLock()
         if self.device == "cuda":
             self._resources = faiss.StandardGpuResources()
             self._resources.setTempMemory(GPU_SCRATCH_BYTES)
@@ -47,7 +47,7 @@ class Faiss:
     def new_index(self, dimensions: int) -> "Index":
         if self.device == "cpu":
             half = faiss.ScalarQuantizer.QT_fp16
-            return Index(faiss.IndexScalarQuantizer(dimensions, half), threading.Lock(), None)
+            return Index(faiss.IndexScalarQuantizer(dimensions, half), threading.RLock(), None)
         config = faiss.GpuIndexFlatConfig()
         config.useFloat16 = True
         with self._gpu_lock:
@@ -59,7 +59,7 @@ class Index:
     """A GPU index cannot remove a vector, so a removed one stays until there are many."""
 
     def __init__(
-        self, flat: "faiss.Index", lock: threading.Lock, max_neighbours: int | None
+        self, flat: "faiss.Index", lock: threading.RLock, max_neighbours: int | None
     ) -> None:
         self._flat, self._lock, self._max_neighbours = flat, lock, max_neighbours
         self._templates: list[int] = []
@@ -67,6 +67,11 @@ class Index:
         self._positions: dict[int, int] = {}
         self._counts: Counter[int] = Counter()
         self.serial = next(_serials)
+
+    def __del__(self) -> None:
+        """Freeing a GPU index uses what they share. The collector may run under the lock."""
+        with self._lock:
+            del self._flat
 
     def __contains__(self, template: int) -> bool:
         return template in self._positions

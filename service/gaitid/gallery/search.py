@@ -38,6 +38,8 @@ class Hit(NamedTuple):
     subject_ref: uuid.UUID
     template_id: uuid.UUID
     distance: float
+    rows: tuple[int, int]
+    """The template's and the subject's."""
 
 
 class Result(NamedTuple):
@@ -65,7 +67,7 @@ class Rates(NamedTuple):
     verify: float
 
 
-class _Overtaken(Exception):
+class Overtaken(Exception):
     """A template was erased or moved in the middle of a search."""
 
 
@@ -81,7 +83,7 @@ class Searcher:
         self._lock = threading.Lock()
 
     def identify(self, gallery: str, probe: Probe, top_k: int) -> Result:
-        return _undisturbed(lambda: self._search(self._index(gallery), probe, top_k))
+        return undisturbed(lambda: self._search(self._index(gallery), probe, top_k))
 
     def verify(self, gallery: str, subject_id: str, probe: Probe) -> Result:
         def attempt() -> Result:
@@ -90,7 +92,7 @@ class Searcher:
                 raise Conflict("no_templates", f"{subject_id!r} has no template. Enrol a walk.")
             return self._check(index, probe, own.subject, own.digests, self._rates.verify)
 
-        return _undisturbed(attempt)
+        return undisturbed(attempt)
 
     def compare(self, one: Probe, other: Probe) -> tuple[float, float]:
         """The distance, and the threshold for it."""
@@ -115,7 +117,7 @@ class Searcher:
             unlike = bool(own) and not self._check(index, probe, subject, own, UNLIKE_RATE).match
             return Review(self._search(index, probe, 1, without=subject).match, unlike)
 
-        return _undisturbed(attempt)
+        return undisturbed(attempt)
 
     def forget_erased(self) -> None:
         indexes = {m.index.serial: m.index for m in self._mirrors.follow_all().values()}
@@ -159,10 +161,11 @@ class Searcher:
         best = _rank(probe.embedding, self._embeddings(index, subject_of), subject_of, top_k)
         owners = self._store.owners(list(best))
         if {row: owner.row for row, owner in owners.items()} != {r: subject_of[r] for r in best}:
-            raise _Overtaken
+            raise Overtaken
         hits = [
-            Hit(owners[row].subject, owners[row].subject_ref, owners[row].template_id, distance)
+            Hit(owner.subject, owner.subject_ref, owner.template_id, distance, (row, owner.row))
             for row, distance in best.items()
+            for owner in [owners[row]]
         ]
         nearest = unpack_frames(owners[next(iter(best))].packed_frames)
         return Result(hits, threshold * self._strangers.share(probe.frames, nearest))
@@ -175,7 +178,7 @@ class Searcher:
         if missing := [row for row in templates if row not in found]:
             fetched = self._converter.embeddings(missing)
             if len(fetched) < len(missing):
-                raise _Overtaken
+                raise Overtaken
             with self._lock:
                 self._cache.update({(index.serial, row): array for row, array in fetched.items()})
             found |= fetched
@@ -193,11 +196,11 @@ def _rank(
     return dict(list(nearest.values())[:top_k])
 
 
-def _undisturbed(search: Callable[[], T]) -> T:
+def undisturbed(search: Callable[[], T]) -> T:
     for _ in range(ATTEMPTS):
         try:
             return search()
-        except _Overtaken:
+        except Overtaken:
             continue
     raise Unavailable(
         "overloaded", "The gallery changed during each try. If this lasts, run `gaitid check`."

@@ -23,6 +23,9 @@ EMBEDDINGS = (
     .where(embeddings.c.model_id == bindparam("model"))
     .execution_options(binary=True)
 )
+SUBJECTS_OF = select(templates.c.id, templates.c.subject).where(
+    templates.c.id.in_(bindparam("wanted"))
+)
 OWNERS = (
     select(templates.c.id, templates.c.template_id, frames.c.data)
     .add_columns(*subjects.c["id", "subject_ref", "subject_id", "name", "metadata"])
@@ -128,6 +131,9 @@ class Store:
         with self._database.reading() as connection:
             rows = connection.execute(OWNERS, {"wanted": wanted, "first": wanted[0]}).all()
         return {row[0]: Owner(row[1], row[2], row[3], row[4], Subject(*row[5:])) for row in rows}
+
+    def still_holds(self, connection: Connection, subject_of: Mapping[int, int]) -> bool:
+        return dict(connection.execute(SUBJECTS_OF, {"wanted": [*subject_of]}).all()) == subject_of
 
     def add_embeddings(self, new: Mapping[int, Floats]) -> None:
         """Store this model's view of existing templates."""

@@ -54,27 +54,32 @@ class Subjects:
     def page(
         self, caller: Caller, gallery: str, search: str | None, cursor: str | None, limit: int
     ) -> SubjectPage:
-        with self._reading() as connection:
+        def work(connection: Connection) -> tuple[SubjectPage, Event]:
             query = SUBJECTS.where(subjects.c.gallery == changes.find(connection, gallery))
             if search:
                 query = query.where(subjects.c.folded.contains(fold(search), autoescape=True))
-            rows, cursor = read_page(connection, query, subjects.c.id, cursor, limit)
-        details = {"subjects": len(rows)}
-        self._ledger.record(caller, Event("list_subjects", gallery, details=details))
-        return SubjectPage(subjects=[SubjectRecord(**row) for row in rows], next_cursor=cursor)
+            rows, following = read_page(connection, query, subjects.c.id, cursor, limit)
+            page = SubjectPage(
+                subjects=[SubjectRecord(**row) for row in rows], next_cursor=following
+            )
+            return page, Event("list_subjects", gallery, details={"subjects": len(rows)})
+
+        return self._ledger.read(caller, work)
 
     def get(self, caller: Caller, gallery: str, subject_id: str) -> SubjectRecord:
-        record = self._record(gallery, subject_id)
-        self._ledger.record(caller, Event("read_subject", gallery, record.subject_ref))
-        return record
+        def work(connection: Connection) -> tuple[SubjectRecord, Event]:
+            record = SubjectRecord(**find_subject(connection, gallery, subject_id)._asdict())
+            return record, Event("read_subject", gallery, record.subject_ref)
+
+        return self._ledger.read(caller, work)
 
     def templates(
         self, caller: Caller, gallery: str, subject_id: str, cursor: str | None, limit: int
     ) -> TemplatePage:
-        with self._reading() as connection:
+        def work(connection: Connection) -> tuple[TemplatePage, Event]:
             subject = find_subject(connection, gallery, subject_id)
             query = select(templates).where(templates.c.subject == subject.id)
-            rows, cursor = read_page(connection, query, templates.c.id, cursor, limit)
+            rows, following = read_page(connection, query, templates.c.id, cursor, limit)
             models = defaultdict(list)
             for template, model_id in connection.execute(
                 select(embeddings.c.template, embeddings.c.model_id).where(
@@ -82,9 +87,11 @@ class Subjects:
                 )
             ):
                 models[template].append(model_id)
-        self._ledger.record(caller, Event("read_subject", gallery, subject.subject_ref))
-        records = [TemplateRecord(**row, models=sorted(models[row["id"]])) for row in rows]
-        return TemplatePage(templates=records, next_cursor=cursor)
+            records = [TemplateRecord(**row, models=sorted(models[row["id"]])) for row in rows]
+            page = TemplatePage(templates=records, next_cursor=following)
+            return page, Event("read_subject", gallery, subject.subject_ref)
+
+        return self._ledger.read(caller, work)
 
     def update(
         self, caller: Caller, gallery: str, subject_id: str, fields: Mapping[str, Any]

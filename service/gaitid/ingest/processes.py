@@ -13,6 +13,7 @@ from gaitid.ingest.sequence import Walk, read_walk
 
 # A larger walk is read where it is, so that its bytes are not in memory three times.
 MAX_SENT_BYTES = 32 * 2**20
+READ_IN_PLACE = 4
 
 
 class Readers:
@@ -21,6 +22,7 @@ class Readers:
     def __init__(self, processes: int) -> None:
         self._processes, self._lock = processes, threading.Lock()
         self._pool: ProcessPoolExecutor | None = None
+        self._in_place = threading.Semaphore(READ_IN_PLACE)
 
     def start(self) -> None:
         if self._processes:
@@ -35,12 +37,15 @@ class Readers:
         """It waits for the result. Until the processes have started, it does the work itself."""
         pool = self._pool
         if pool is None or sum(file.size for file in files) > MAX_SENT_BYTES:
-            return read_walk(files, fps)
+            with self._in_place:
+                return read_walk(files, fps)
         try:
             return pool.submit(_read, [(file.name, file.read()) for file in files], fps).result()
         except BrokenProcessPool as error:
             with self._lock:
                 if self._pool is pool:
+                    for survivor in multiprocessing.active_children():
+                        survivor.kill()
                     self.start()
             raise Unavailable(
                 "not_ready", "A process that decodes walks died. Try again."
@@ -61,6 +66,7 @@ def _set_up() -> None:
             parent.join()
             os._exit(0)
 
-    # Ctrl+C is for the service to handle. If that is killed, nobody else would end this process.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The service needs this process while it drains. If it is killed, nobody else would end this.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()

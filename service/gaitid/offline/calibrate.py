@@ -54,7 +54,7 @@ def calibrate_on_folder(
         if projection_subjects:
             for_projection = sample(select(subjects_of(entries), projection_subjects))
         walks = for_threshold + for_projection
-        bundle = precision.checked(bundle, (walk.frames() for walk in walks[: precision.WALKS]))
+        bundle = precision.fitted(bundle, (walk.frames() for walk in walks[: precision.WALKS]))
         embeddings = embed_as_served(bundle, device, (walk.frames() for walk in walks))
         samples = samples_of(walks, terminal.track(embeddings, "Embedding", len(walks)))
     return calibration.calibrate(

@@ -16,17 +16,17 @@ IN_FLIGHT = 12
 
 
 class Model:
-    def __init__(self, name: str, pooling: Pooling, device: DeviceChoice) -> None:
-        self.path, self.pooling, self._device = locate(name), pooling, device
+    def __init__(self, settings: Settings, pooling: Pooling) -> None:
+        self.path, self.pooling, self._device = locate(settings.model), pooling, settings.device
         self._bundle: Bundle | None = None
         if self.path.is_dir() and pooling == "windows":
-            self._bundle = Settings(model=str(self.path)).load_bundle()
+            self._bundle = settings.model_copy(update={"model": str(self.path)}).load_bundle()
             self.id = self._bundle.manifest.model_id
             return
         from gaitid_model.networks.sources import read_source
         from gaitid_model.networks.weights import load_network, model_id, save_network
 
-        weights = save_network(load_network(read_source(name).weights))
+        weights = save_network(load_network(read_source(settings.model).weights))
         self._network, self.id = load_network(weights), model_id(weights)
 
     @property

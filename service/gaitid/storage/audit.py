@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
-from sqlalchemy import delete, select
+from sqlalchemy import Connection, delete, select
 
 from gaitid.storage.database import Database
 from gaitid.storage.ledger import Action, Caller, Event, Ledger
@@ -56,10 +56,21 @@ def read_audit(
         query = query.where(audit.c.created_at >= wanted.since)
     if wanted.until:
         query = query.where(audit.c.created_at < wanted.until)
+    # A filter may go through the whole log, so it runs before the transaction.
     with ledger.database.reading() as connection:
         rows, cursor = read_page(connection, query, audit.c.id, cursor, limit, newest_first=True)
-    ledger.record(caller, Event("read_audit", wanted.gallery, details={"entries": len(rows)}))
-    return AuditPage(entries=[AuditEntry(**row) for row in rows], next_cursor=cursor)
+
+    def work(connection: Connection) -> tuple[set[uuid.UUID], Event]:
+        refs = select(subjects.c.subject_ref)
+        present = connection.scalars(refs.where(subjects.c.subject_ref.in_(named)))
+        return set(present), Event("read_audit", wanted.gallery, details={"entries": len(rows)})
+
+    named = {row["subject_ref"] for row in rows if row["subject_id"]}
+    erased = named - ledger.read(caller, work)
+    entries = [AuditEntry(**row) for row in rows]
+    for entry in (entry for entry in entries if entry.subject_ref in erased):
+        entry.subject_id = None
+    return AuditPage(entries=entries, next_cursor=cursor)
 
 
 def forget_old(database: Database, audit_days: float) -> None:

@@ -98,10 +98,10 @@ class Database:
             yield connection
 
     def finish_erasing(self) -> None:
-        """What a crash or a failure kept a delete from doing."""
+        """What a crash or a failure kept a delete from doing. Every write waits for this."""
         if self._file and self._file.holds_deleted_data:
             with _available(), self._locked():
-                self._file.settle()
+                self._file.settle(reader_seconds=0.02)
 
     def ping(self) -> None:
         with self.reading() as connection:

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple, Self, cast
+from typing import Any, Literal, NamedTuple, Self, TypeVar, cast
 
 from sqlalchemy import Connection, insert, update
 
@@ -37,6 +37,7 @@ Action = Literal[
     "read_audit",
 ]
 Details = Mapping[str, Any]
+T = TypeVar("T")
 
 
 class Event(NamedTuple):
@@ -53,11 +54,11 @@ class Caller:
     key_id: str
     request_id: str
     token: str | None = None
-    """Stands for the `Idempotency-Key`, which may itself be a person's id."""
+    """Stands for the `Idempotency-Key`, which is not stored."""
     fingerprint: str = ""
 
     def once(self, idempotency_key: str, request: Iterable[bytes]) -> Self:
-        """The fingerprint is keyed, so that guessing cannot tell whom a request named."""
+        """Without `idempotency_key`, guessing cannot tell whom a request named."""
         secret = f"{self.key_id} {idempotency_key}".encode()
         parts = b"".join(hashlib.sha256(part).digest() for part in request)
         token, fingerprint = (hmac.digest(secret, text, "sha256").hex() for text in (b"", parts))
@@ -76,6 +77,14 @@ class Ledger:
         """Call it before answering: a request that cannot be audited must fail."""
         self.write(caller, lambda _: event)
 
+    def read(self, caller: Caller, work: Callable[[Connection], tuple[T, Event]]) -> T:
+        """In one transaction with its entry, so that it cannot wait behind an erasure and then
+        answer with what that erased."""
+        with self.database.writing() as connection:
+            found, event = work(connection)
+            _enter(connection, caller, event)
+        return found
+
     def write(
         self, caller: Caller, work: Callable[[Connection], Event], *, erases: bool = False
     ) -> Details:
@@ -84,10 +93,9 @@ class Ledger:
             if caller.token and (earlier := _claim(connection, caller)) is not None:
                 return earlier
             event = work(connection)
-            details = {"details": dict(event.details)}
-            who = {"key_id": caller.key_id, "request_id": caller.request_id}
-            connection.execute(insert(audit), event._asdict() | who | details)
+            _enter(connection, caller, event)
             if caller.token:
+                details = {"details": dict(event.details)}
                 connection.execute(update(replays).where(replays.c.token == caller.token), details)
             return event.details
 
@@ -102,6 +110,11 @@ class Ledger:
             total += int(details["templates"])
             if details["done"]:
                 return total
+
+
+def _enter(connection: Connection, caller: Caller, event: Event) -> None:
+    who = {"key_id": caller.key_id, "request_id": caller.request_id}
+    connection.execute(insert(audit), event._asdict() | who | {"details": dict(event.details)})
 
 
 def _claim(connection: Connection, caller: Caller) -> Details | None:

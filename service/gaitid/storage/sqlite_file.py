@@ -49,7 +49,6 @@ class SqliteFile:
         self.holds_deleted_data = True
         with self.locked():
             configure(self._connection)
-            self._connection.execute(f"PRAGMA busy_timeout = {1000 * READER_SECONDS}")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -68,8 +67,9 @@ class SqliteFile:
             with suppress(sqlite3.OperationalError, OSError):
                 self.settle()
 
-    def settle(self) -> None:
+    def settle(self, reader_seconds: float = READER_SECONDS) -> None:
         """Under the lock: move the log into the main file, clean its pages, and empty the log."""
+        self._pragma(f"busy_timeout = {round(1000 * reader_seconds)}")
         self._checkpoint("FULL")
         self._clean(self._logged_pages())
         self._checkpoint("TRUNCATE")

@@ -115,6 +115,11 @@ def test_an_id_with_a_slash_is_never_taken_for_another_path(api, client, gallery
     assert api.size(gallery) == (2, 3)
 
 
+def test_an_empty_gallery_in_a_query_does_not_mean_the_default_one(on_sqlite):
+    answer = on_sqlite.client.delete("/subjects/anybody?gallery=")
+    assert_problem(answer, 422, "invalid_field", "'gallery' is empty")
+
+
 def test_an_update_replaces_only_the_fields_that_it_gives(client):
     def update(**fields):
         answer = ok(client.patch("/subjects/one", json=fields))

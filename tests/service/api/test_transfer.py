@@ -59,6 +59,22 @@ def test_an_import_does_not_give_one_persons_walks_to_a_namesake(api, client, ga
     assert api.size(gallery) == (2, 3)
 
 
+def test_a_namesake_without_walks_clashes_but_one_with_the_same_walk_does_not(
+    api, client, gallery, embedded
+):
+    file = as_export(subject_lines("7", embedded[2, 0]))
+    template = ok(send(client, "/enroll", walk(1), subject_id="7"))["template_id"]
+    ok(client.delete(f"/subjects/7/templates/{template}"))
+    assert_problem(api.load(gallery, file), 409, "subject_conflict", "'7'")
+    ok(send(client, "/enroll", walk(2), subject_id="7"))
+    assert ok(api.load(gallery, file))["added"] == 0
+
+
+def test_a_file_with_one_id_for_two_subjects_is_refused(on_sqlite, gallery, embedded):
+    lines = subject_lines("7", embedded[1, 0]) + subject_lines("7", embedded[2, 0])
+    assert_problem(on_sqlite.load(gallery, as_export(lines)), 422, "corrupt_file", "twice")
+
+
 def test_an_import_adds_no_second_template_of_a_walk_that_was_enrolled_again(
     api, client, gallery, two_walkers
 ):

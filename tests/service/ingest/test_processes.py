@@ -50,6 +50,8 @@ def test_they_load_neither_the_model_nor_an_index(pooled):
 def test_one_that_dies_is_replaced_and_none_outlives_a_killed_service(tmp_path):
     with running(tmp_path, model="small", decoders=1) as server:
         [first] = decoders(server)
+        os.kill(first, signal.SIGTERM)  # As systemd sends it to every process, for a drain.
+        assert server.post("/inspect", walks.upload()).status_code == 200
         os.kill(first, signal.SIGKILL)
         statuses = [server.post("/inspect", walks.upload()).status_code for _ in range(2)]
         assert statuses == [503, 200]

@@ -6,6 +6,7 @@ import pytest
 from gaitid.offline import evaluate as command
 from gaitid.offline.data import Data
 from gaitid.offline.models import Model
+from gaitid.settings import Settings
 from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.networks.weights import save_network
 from tests.commands import gaitid, write
@@ -13,7 +14,7 @@ from tests.commands import gaitid, write
 
 def test_an_interrupted_evaluation_resumes_and_a_repeated_one_embeds_nothing(walkers, tmp_path):
     write(tmp_path, {"weights": save_network(GaitASMS(1))})
-    model = Model(str(tmp_path / "weights"), "whole", "cpu")
+    model = Model(Settings(model=str(tmp_path / "weights"), device="cpu"), "whole")
     embed, counts = model.embed, []
 
     def run(most=None):

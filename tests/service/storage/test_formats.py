@@ -18,6 +18,7 @@ from gaitid.bench.served import running
 from gaitid.gallery.importing import Import
 from gaitid.gallery.search import Probe
 from gaitid.storage.database import Database, locate
+from gaitid_model.session import Session
 from tests import walks
 from tests.galleries import CALLER
 from tests.walks import upload
@@ -69,7 +70,8 @@ def test_a_data_folder_of_every_revision_opens_whole(revision, kind, tmp_path, r
     stored, url = templates_in(file), ""
     if kind == "postgres":
         copy_to_postgres(file, url := request.getfixturevalue("postgres"), revision)
-    with running(tmp_path, model="small", database_url=url) as server:
+    # The stored embeddings are fp32's, so only that finds them at a distance of 0.
+    with running(tmp_path, model="small", database_url=url, cpu_precision="fp32") as server:
         listed = []
         for gallery, subject_id, walker in (
             ("default", "walker-1", 1),
@@ -97,12 +99,12 @@ def test_a_migration_keeps_ids_from_being_used_twice(first_revision):
     assert {"api_keys": 1, "subjects": 4, "templates": 4}.items() <= counted.items()
 
 
-def test_an_export_of_format_1_is_imported_whole(service):
+def test_an_export_of_format_1_is_imported_whole(service, small):
     with (HERE / "export-1.jsonl").open("rb") as file:
         done = Import(service.ledger, service.store, "g", file).run(CALLER)
     assert done.model_dump() == {"subjects": 2, "templates": 2, "added": 2, "to_embed": 0}
     frames = walks.normalised(1)
-    probe = Probe(frames, service.worker.embed(frames).result())
+    probe = Probe(frames, Session(small, "cpu", 1)(frames[None])[0])
     hit = service.searcher.identify("g", probe, 1).match
     assert hit.subject == ("walker-1", *NAMED.values()) and hit.distance < 0.01
     [kept] = service.store.frames(service.store.templates_of("g", "walker-1").digests).values()

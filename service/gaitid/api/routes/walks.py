@@ -57,8 +57,8 @@ async def enroll_bulk(call: Called) -> BulkEnrolment:
     """Enrol a folder for each subject. Each walk is stored or refused on its own: read `failed`."""
     service, results = call.service, list[BulkResult]()
     service.check_ready()
-    async with call.upload(BulkFields) as (fields, files):
-        with service.bulk_turn():
+    with service.bulk_turn():
+        async with call.upload(BulkFields) as (fields, files):
             tree = await service.decoders.run(read_tree, files[SEQUENCE], fields.root)
             bulk = Bulk(
                 service, call.caller, call.gallery, fields.fps, call.request.is_disconnected
@@ -86,11 +86,11 @@ async def identify(call: Called) -> Identification:
     call.service.check_room()
     async with call.upload(IdentifyFields) as (fields, files):
         walk = await call.recognition.read(files[SEQUENCE], fields.fps)
-        decision, result = await call.recognition.identify(
+        result = await call.recognition.identify(
             call.caller, call.gallery, walk.frames, fields.top_k
         )
     return Identification(
-        decision=decision,
+        decision="match" if result.match else "unknown",
         subject_id=result.match.subject.subject_id if result.match else None,
         candidates=list(map(_candidate, result.hits)),
         threshold=result.threshold,
@@ -105,11 +105,12 @@ async def verify(call: Called) -> Verification:
     call.service.check_room()
     async with call.upload(VerifyFields) as (fields, files):
         walk = await call.recognition.read(files[SEQUENCE], fields.fps)
-        decision, ([hit], threshold) = await call.recognition.verify(
+        result = await call.recognition.verify(
             call.caller, call.gallery, fields.subject_id, walk.frames
         )
+    [hit], threshold = result
     return Verification(
-        decision=decision,
+        decision="match" if result.match else "no_match",
         subject_id=fields.subject_id,
         template_id=hit.template_id,
         distance=hit.distance,
