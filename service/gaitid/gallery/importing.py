@@ -92,7 +92,7 @@ class Import:
             raise Conflict(
                 "subject_conflict",
                 f"{len(clashes)} of the file's subject ids, such as {clashes[0]!r}, are in the "
-                "gallery with none of its walks, so may be other people. Import into a new gallery.",
+                "gallery with none of its walks, and may be other people. Use a new gallery.",
             )
 
     def _embedding(self, line: TemplateLine) -> Floats | None:

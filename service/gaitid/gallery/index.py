@@ -144,6 +144,8 @@ class Index:
                 yield (start + kept).tolist(), self._flat.reconstruct_n(start, len(subjects))[kept]
 
     def _search(self, vector: Floats, neighbours: int) -> list[int]:
+        # One query takes one thread, and the others would spin. The setting is each thread's own.
+        faiss.omp_set_num_threads(1)
         neighbours = min(neighbours, len(self._templates))
         if self._max_neighbours and neighbours > self._max_neighbours:
             _, found = faiss.knn(vector[None], self._flat.reconstruct_n(), neighbours)
