@@ -19,7 +19,7 @@ from gaitid_model.bundle import TOLERANCE, Bundle, Device
 from gaitid_model.distance import relative_error
 from gaitid_model.windows import pool_windows, to_windows
 
-# About a second of work for a GPU, and a minute for two cores.
+# About a second of work for a GPU, and for two cores five seconds, or a minute in fp32.
 CAPACITY: dict[Device, int] = {"cuda": 1024, "cpu": 64}
 
 log = logging.getLogger(__name__)
