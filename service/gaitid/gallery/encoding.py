@@ -1,28 +1,28 @@
 """Frames and vectors as the bytes that the database holds. Stored galleries depend on these."""
 
 import hashlib
-import zlib
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from zlib_ng import zlib_ng
 
 from gaitid_model.arrays import HEIGHT, WIDTH, Floats, Frames
 
 
 def pack_frames(frames: Frames) -> bytes:
     """One bit a pixel, a column at a time, which compresses better than rows."""
-    return zlib.compress(np.packbits(frames.swapaxes(1, 2)).tobytes())
+    return zlib_ng.compress(np.packbits(frames.swapaxes(1, 2)).tobytes())
 
 
 def unpack_frames(data: bytes) -> Frames:
-    bits = np.unpackbits(np.frombuffer(zlib.decompress(data), np.uint8))
+    bits = np.unpackbits(np.frombuffer(zlib_ng.decompress(data), np.uint8))
     return bits.reshape(-1, WIDTH, HEIGHT).swapaxes(1, 2)
 
 
 def digest_of(packed_frames: bytes) -> bytes:
     """Equal for equal frames, whichever zlib packed them."""
-    return hashlib.sha256(zlib.decompress(packed_frames)).digest()
+    return hashlib.sha256(zlib_ng.decompress(packed_frames)).digest()
 
 
 def pack_vector(vector: Floats) -> bytes:

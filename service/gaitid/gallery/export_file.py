@@ -3,7 +3,6 @@
 import hashlib
 import json
 import uuid
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
@@ -15,6 +14,7 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
+from zlib_ng import zlib_ng
 
 from gaitid.errors import Unsupported, Unusable
 from gaitid.gallery.texts import Id, Metadata, Moment, Text
@@ -46,7 +46,7 @@ class TemplateLine(BaseModel, extra="forbid"):
     @field_validator("frames")
     @classmethod
     def _whole_frames(cls, data: bytes) -> bytes:
-        unpacker = zlib.decompressobj()
+        unpacker = zlib_ng.decompressobj()
         size = len(unpacker.decompress(data, (MAX_FRAMES + 1) * FRAME_BYTES))
         if not (unpacker.eof and size) or size % FRAME_BYTES:
             raise ValueError("must be whole frames")
@@ -88,7 +88,7 @@ def read(file: Iterable[bytes]) -> Iterator[Line]:
             [first, *_] = error.errors()
             place = "".join(f"{name!r} " for name in first["loc"][1:2])
             raise damaged(f"line {number}: {place}{first['msg']}") from None
-        except (ValueError, RecursionError, zlib.error):
+        except (ValueError, RecursionError, zlib_ng.error):
             raise damaged(f"line {number} cannot be read") from None
         checksum.update(text)
         yield line
