@@ -2,12 +2,13 @@
 
 import asyncio
 import itertools
+import json
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,21 +53,26 @@ def capacity(server: Server, seconds: float) -> float:
 async def _offer(request: httpx.Request, rate: float, seconds: float) -> list[Timed]:
     """At a steady rate whatever the answers. Each is timed from when its request was due."""
 
+    head = [f"{request.method} {request.url.path} HTTP/1.1"]
+    head += [f"{name}: {value}" for name, value in request.headers.items()]
+    message = "\r\n".join([*head, "", ""]).encode() + request.content
+
+    # With hundreds of connections open, httpx is slower than the service.
     async def send(due: float) -> Timed:
-        try:
-            response = await client.send(request)
-        except httpx.TransportError as error:
-            return Timed(repr(error), due, time.monotonic())
-        outcome = response.json()["code"] if response.is_error else "served"
-        return Timed(outcome, due, time.monotonic())
+        reader, writer = await asyncio.open_connection(request.url.host, request.url.port)
+        with closing(writer):
+            writer.write(message)
+            header = await reader.readuntil(b"\r\n\r\n")
+            length = int(header.partition(b"content-length:")[2].split()[0])
+            answer = json.loads(await reader.readexactly(length))
+        return Timed(answer.get("code", "served"), due, time.monotonic())
 
     start, sent = time.monotonic(), []
-    async with httpx.AsyncClient(limits=httpx.Limits(), trust_env=False) as client:
-        for number in range(round(rate * seconds)):
-            due = start + number / rate
-            await asyncio.sleep(due - time.monotonic())
-            sent.append(asyncio.create_task(send(due)))
-        return await asyncio.gather(*sent)
+    for number in range(round(rate * seconds)):
+        due = start + number / rate
+        await asyncio.sleep(due - time.monotonic())
+        sent.append(asyncio.create_task(send(due)))
+    return await asyncio.gather(*sent)
 
 
 async def _flood(server: Server, rate: float, seconds: float) -> tuple[list[Timed], list[Timed]]:

@@ -46,14 +46,15 @@ def _exhaustive(population: Population, people: int, probes: Floats) -> Integers
 
 
 def _agreement(service: Service, frames: Frames, probes: Floats, expected: Integers) -> None:
-    times, same = [], 0
-    for probe, person in zip(probes, expected, strict=True):
-        start = time.perf_counter()
+    def search(probe: Floats) -> None:
         result = service.searcher.identify(DEFAULT_GALLERY, Probe(frames, probe), 5)
-        times.append(1000 * (time.perf_counter() - start))
-        same += result.hits[0].subject.subject_id == str(person)
-    median, slowest = np.percentile(times[1:], [50, 99])
-    print(f"  Search: median {median:.1f} ms, p99 {slowest:.1f}")
+        first.append(int(result.hits[0].subject.subject_id))
+
+    first: list[int] = []
+    print(f"  Search: {timed(search, list(probes))}")
+    same = np.count_nonzero(expected == first)
+    # The service's own cache holds the candidates of only thirty searches.
+    print(f"  Again, with the rows in the system's cache: {timed(search, list(probes[-500:]))}")
     print(f"  The same first subject as exhaustive search: {same} of {len(probes)}")
 
 

@@ -88,7 +88,7 @@ def read(file: Iterable[bytes]) -> Iterator[Line]:
             [first, *_] = error.errors()
             place = "".join(f"{name!r} " for name in first["loc"][1:2])
             raise damaged(f"line {number}: {place}{first['msg']}") from None
-        except (ValueError, RecursionError, zlib_ng.error):
+        except (ValueError, RecursionError, zlib_ng.error):  # type: ignore[misc]
             raise damaged(f"line {number} cannot be read") from None
         checksum.update(text)
         yield line
