@@ -21,7 +21,7 @@ from gaitid.bench.inputs import RawWalk, as_zip
 from gaitid.bench.population import TEMPLATES_A_SUBJECT, Population, fill
 from gaitid.bench.report import Report, Row, Work
 from gaitid.bench.served import Server, running
-from gaitid.bench.timing import Timing, rate, timed
+from gaitid.bench.timing import Timing, rate, timed, timed_in_turns
 from gaitid.errors import SetupError
 from gaitid.gallery.search import Probe
 from gaitid.gallery.texts import DEFAULT_GALLERY
@@ -102,9 +102,11 @@ class _Run:
 
     def ingest(self) -> None:
         walks = self._plan.walks * INGEST_ROUNDS
-        theirs = timed(lambda walk: baseline.preprocess(walk.pictures), walks)
+        ours, theirs = timed_in_turns(
+            [RawWalk.read, lambda w: baseline.preprocess(w.pictures)], walks
+        )
         title = "Decode and normalise a walk's PNGs, on one core"
-        self._add("ingest", title, timed(RawWalk.read, walks), theirs)
+        self._add("ingest", title, ours, theirs)
 
     def embed(self) -> None:
         found: list[Floats] = []

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from typing import TypeVar
 
 import httpx
@@ -27,14 +27,22 @@ class Timing(BaseModel):
 
 
 def timed(work: Callable[[Input], object], inputs: Sequence[Input]) -> Timing:
-    """The first input only warms it up."""
-    seconds = []
-    for item in inputs:
+    return timed_in_turns([work], inputs)[0]
+
+
+def timed_in_turns(
+    works: Sequence[Callable[[Input], object]], inputs: Sequence[Input]
+) -> list[Timing]:
+    """So that a machine whose speed drifts treats all alike. The first input only warms them up."""
+    seconds = np.zeros((len(inputs), len(works)))
+    for (row, item), (column, work) in product(enumerate(inputs), enumerate(works)):
         start = time.perf_counter()
         work(item)
-        seconds.append(time.perf_counter() - start)
-    median, slowest = 1000 * np.percentile(seconds[1:], [50, 99])
-    return Timing(median_ms=median, p99_ms=slowest, runs=len(seconds) - 1)
+        seconds[row, column] = time.perf_counter() - start
+    return [
+        Timing(median_ms=median, p99_ms=slowest, runs=len(inputs) - 1)
+        for median, slowest in 1000 * np.percentile(seconds[1:], [50, 99], axis=0).T
+    ]
 
 
 def rate(

@@ -5,14 +5,14 @@ from functools import cache
 
 import numpy as np
 import pytest
-from gaitid.api.uploads import parse_upload
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from benchmarks.forms import as_npz, as_pages, as_rle, as_tar, as_video, encode, pngs
 from benchmarks.harness import as_npy
-from gaitid.api.models import SequenceFields
+from gaitid.api.fields import Upload
+from gaitid.api.parsing import parse_upload
 from gaitid.bench.inputs import as_zip
 from gaitid.errors import Problem
 from gaitid.ingest.files import File
@@ -154,8 +154,8 @@ PIECES += [b'Content-Disposition: form-data; name="%s"' % name for name in (b"se
 def test_any_form_gives_its_files_or_a_refusal(pieces, query):
     body = b"--b\r\n" + b"".join(pieces) + b"\r\n\r\nwalk\r\n--b--\r\n"
     try:
-        _, files = parse_upload(SequenceFields, "multipart/form-data; boundary=b", query, body)
+        _, files = parse_upload(Upload, "multipart/form-data; boundary=b", query, body)
     except Problem as problem:
         assert 400 <= problem.status < 500
     else:
-        assert all(file.read() in body for file in files)
+        assert all(file.read() in body for file in files["sequence"])

@@ -11,6 +11,7 @@ from gaitid.errors import TooLarge
 from gaitid.ingest import limits
 from gaitid.ingest.files import File, damaged
 from gaitid.ingest.formats.contents import Contents, Pixels
+from gaitid.ingest.formats.pngs import plain_png
 
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP", "TIFF", "GIF")
 PLAIN_MODES = {"1", "L", "I", "I;16", "I;16B", "F", "RGB"}
@@ -18,6 +19,18 @@ GIF_FRAME_MAGIC = b"\x00\x21\xf9\x04"
 
 
 def read(file: File, data: bytes) -> Contents:
+    if not (png := plain_png(data)):
+        return _read_any(file, data)
+
+    def picture() -> Iterator[Pixels]:
+        pixels = png.pixels()
+        yield from _read_any(file, data).pictures if pixels is None else [pixels]
+
+    limits.check_picture_size(file.name, png.height, png.width)
+    return Contents(1, png.height * png.width, picture())
+
+
+def _read_any(file: File, data: bytes) -> Contents:
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
     except Image.DecompressionBombError as error:
