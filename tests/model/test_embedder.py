@@ -17,7 +17,9 @@ def test_windows_are_embedded_as_the_service_does(small, monkeypatch):
     monkeypatch.setitem(embedder.SEQUENCES_AT_ONCE, "cpu", 2)
     sequences = [walks.normalised(frames=50), walks.normalised(2, frames=14)]
     ours = Embedder(load_network(small.files[WEIGHTS]), CPU, "windows").each(sequences)
-    np.testing.assert_allclose([*ours], [*embed_as_served(small, "cpu", sequences)], atol=1e-4)
+    np.testing.assert_allclose(
+        [*ours], [*embed_as_served(small.without_int8(), "cpu", sequences)], atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("variant", [{}, {"deep": True}, {"plain_temporal": True}], ids=str)

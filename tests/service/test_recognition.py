@@ -18,14 +18,14 @@ def erased_after(service, monkeypatch):
     add(service, "second", 2 * embedding)
 
     def arrange(name):
-        search = getattr(service.searcher, name)
+        search, results = getattr(service.searcher, name), []
 
         def overtaken(*arguments):
-            monkeypatch.setattr(service.searcher, name, search)
-            result = search(*arguments)
-            assert "first" in repr(result)
-            service.subjects.erase(CALLER, "g", "first")
-            return result
+            results.append(search(*arguments))
+            if len(results) == 1:
+                assert "first" in repr(results)
+                service.subjects.erase(CALLER, "g", "first")
+            return results[-1]
 
         monkeypatch.setattr(service.searcher, name, overtaken)
         return Recognition(service)

@@ -5,6 +5,7 @@ import platform
 import shutil
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from importlib.metadata import version
@@ -146,7 +147,10 @@ class _Run:
         """Each probe is new, so its candidates come from the database and not from the cache."""
         probes = self._population.probes(self._templates // TEMPLATES_A_SUBJECT, PROBES)
         identify = partial(self._service.searcher.identify, DEFAULT_GALLERY, top_k=5)
-        ours = timed(identify, [Probe(self._frames[0], probe) for probe in probes])
+        # In a thread of its own: FAISS keeps its caller to one core, and with it PyTorch.
+        with ThreadPoolExecutor(1) as thread:
+            asked = [Probe(self._frames[0], probe) for probe in probes]
+            ours = thread.submit(timed, identify, asked).result()
         few = list(torch.from_numpy(probes[:BASELINE_PROBES]))
         gallery = self._baseline_gallery()
         theirs, tuned = timed(gallery.search, few), timed(gallery.search_tuned, few)
