@@ -25,4 +25,8 @@ def fitted(bundle: Bundle, walks: Iterable[Frames]) -> Bundle:
         return bundle.without_int8()
     found, wanted = (np.triu(distance_matrix(x, x), 1).sum().item() for x in (rough, exact))
     gain = round(bundle.manifest.int8_gain * (wanted / found if found else 1), 4)
-    return Bundle(bundle.manifest.model_copy(update={"int8_gain": gain}), bundle.files)
+    bundle = Bundle(bundle.manifest.model_copy(update={"int8_gain": gain}), bundle.files)
+    # The gain moves the known answer too, and a service that misses that does not start.
+    window, expected = bundle.known_answer
+    error = relative_error(Session(bundle, "int8", 1)(window[None])[0], expected)
+    return bundle if error < 0.99 * TOLERANCE["int8"] else bundle.without_int8()

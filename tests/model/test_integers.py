@@ -6,7 +6,7 @@ from onnx import numpy_helper
 
 from gaitid.datasets.layouts import find_sequences
 from gaitid_model import precision
-from gaitid_model.bundle import INT8, WEIGHTS, Bundle
+from gaitid_model.bundle import INT8, KNOWN_ANSWER, WEIGHTS, Bundle, pack_known_answer
 from gaitid_model.distance import distance_matrix, relative_error
 from gaitid_model.export import export, places
 from gaitid_model.export.integers import build_integer_graph
@@ -85,6 +85,12 @@ def test_a_graph_that_is_too_rough_for_the_walks_at_hand_is_dropped(small, tmp_p
     dropped.save(tmp_path / "bundle")
     assert Bundle.load(tmp_path / "bundle").graph_for("cpu") == "cpu"
     assert (small.graph_for("cpu"), small.graph_for("cuda")) == ("int8", "cuda")
+
+
+def test_a_graph_with_which_the_service_would_not_start_is_dropped(small):
+    window, embedding = small.known_answer
+    files = {**small.files, KNOWN_ANSWER: pack_known_answer(window, 1.15 * embedding)}
+    assert INT8 not in precision.fitted(Bundle(small.manifest, files), [window]).files
 
 
 def test_the_gain_gives_back_the_distance_that_rounding_takes(small):

@@ -50,6 +50,11 @@ class Learner:
         trained = [p for p in self.objective.parameters() if p.requires_grad]
         self._optimisers = optimisers.build(trained, recipe.optimiser)
 
+    def leave(self) -> None:
+        """Call it before the processes part. Were DDP the last to hold their group, it would end
+        the group's threads while it holds the GIL, which one of them may be waiting for."""
+        self._forward = self.objective
+
     def step(self, number: int, learning_rate: float) -> Tensor:
         """The `Measures`, still on the device. The seed and `number` alone decide the batch."""
         recipe, random = self._recipe, np.random.default_rng([self._recipe.seed, number])

@@ -110,6 +110,7 @@ class Trainer:
                 self._save()
                 saved_at = time.monotonic()
         self._save()
+        self._learner.leave()
         return self._position.progress(recipe) >= 1
 
     def bundle(self) -> Bundle:
