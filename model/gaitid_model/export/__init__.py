@@ -74,8 +74,9 @@ def export(
 
 def _error(bundle: Bundle, graph: GraphName, windows: Frames, expected: Floats) -> float:
     """Every graph runs on the CPU here; the service repeats the check on its own device."""
-    session = Session(bundle, graph, 1)
-    return max(map(relative_error, (session(window[None])[0] for window in windows), expected))
+    batches = windows[:, None] if graph == "int8" else windows[None]
+    session = Session(bundle, graph, batches.shape[1])
+    return max(map(relative_error, np.concatenate(list(map(session, batches))), expected))
 
 
 def _drawn(seed: int, frames: int) -> Frames:
