@@ -10,6 +10,7 @@ from typing import IO, Self
 from gaitid.errors import Problem, Unusable
 from gaitid.ingest.kinds import HEAD_BYTES, Kind, kind_of
 from gaitid.ingest.limits import MAX_HELD_BYTES, check_unpacked_size
+from gaitid.ingest.names import parts_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,7 @@ class File:
     @cached_property
     def parts(self) -> tuple[str, ...]:
         """Its folders, and last its own name. Names are never opened."""
-        parts = self.name.replace("\\", "/").split("/")
-        return tuple(part for part in parts if part not in ("", ".")) or ("",)
+        return parts_of(self.name) or ("",)
 
     @cached_property
     def kind(self) -> Kind:

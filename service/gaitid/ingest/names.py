@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, takewhile
 
 from natsort import index_natsorted, natsort_keygen, ns
 
@@ -32,6 +32,17 @@ ENDS_WITH_WHOLE_SECONDS = re.compile(r"\d\.$")
 TRAILING_ZERO = re.compile(r"\.\d+0(?!\d)")
 
 natural_order = natsort_keygen(alg=ns.IGNORECASE)
+
+
+def parts_of(path: str) -> tuple[str, ...]:
+    """Split at both kinds of slash."""
+    return tuple(part for part in path.replace("\\", "/").split("/") if part not in ("", "."))
+
+
+def shared_parts(paths: Iterable[Sequence[str]]) -> list[str]:
+    """Those with which all the paths begin."""
+    levels = takewhile(lambda names: len({*names}) == 1, zip(*paths, strict=False))
+    return [names[0] for names in levels]
 
 
 def suffix_of(name: str) -> str:

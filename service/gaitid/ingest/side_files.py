@@ -2,20 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
 
 from gaitid.errors import Problem, TooLarge
 from gaitid.ingest.files import File
 from gaitid.ingest.formats import open_file
 from gaitid.ingest.kinds import Kind
 from gaitid.ingest.limits import MIN_FRAMES
-from gaitid.ingest.names import PICTURE_SUFFIXES, is_numbered, is_side_file, suffix_of
+from gaitid.ingest.names import PICTURE_SUFFIXES, is_numbered, is_side_file, shared_parts, suffix_of
 
 
 def without_side_files(files: Sequence[File]) -> list[File]:
     """A folder that wraps them all, or a lone file, may have any name."""
-    levels = zip(*(file.parts for file in files), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    shared = len(shared_parts(file.parts for file in files))
     files = [file for file in files if not is_side_file(*file.parts[shared:])]
     if len(files) < 2:
         return files

@@ -4,7 +4,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import takewhile
 from typing import NamedTuple
 
 from gaitid.errors import Problem, Unusable
@@ -13,7 +12,7 @@ from gaitid.ingest.files import File
 from gaitid.ingest.folders import sort_files
 from gaitid.ingest.kinds import ARCHIVES, Kind
 from gaitid.ingest.limits import MAX_HELD_BYTES, check_unpacked_size
-from gaitid.ingest.names import is_side_file, natural_order
+from gaitid.ingest.names import is_side_file, natural_order, parts_of, shared_parts
 from gaitid.ingest.side_files import frames_in
 
 Parts = tuple[str, ...]
@@ -90,8 +89,7 @@ def _members(archive: File) -> list[File]:
 def _top(folders: list[Parts]) -> Parts:
     """`folders` are those that hold walks."""
     # `people/ann/1.png` and `ann/monday/1.png` look alike, and a guess would merge people.
-    levels = takewhile(lambda names: len({*names}) == 1, zip(*folders, strict=False))
-    if shared := [names[0] for names in levels]:
+    if shared := shared_parts(folders):
         choices = (repr(printable_path(*shared[:depth])) for depth in range(len(shared), 0, -1))
         raise Unusable(
             "ambiguous_tree",
@@ -120,8 +118,7 @@ def _walks(
 
 def _parts(path: str) -> Parts:
     """macOS splits a letter from its accent, which would make another subject id of it."""
-    parts = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
-    return tuple(part for part in parts if part not in ("", ".", ".."))
+    return tuple(part for part in parts_of(unicodedata.normalize("NFC", path)) if part != "..")
 
 
 def printable_path(*parts: str) -> str:
