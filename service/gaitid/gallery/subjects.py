@@ -11,10 +11,12 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, upd
 
 from gaitid.errors import NotFound, Unusable
 from gaitid.gallery import changes
+from gaitid.gallery.encoding import unpack_frames
 from gaitid.gallery.texts import fold, folded
 from gaitid.storage.ledger import Caller, Event, Ledger
 from gaitid.storage.pages import read_page
-from gaitid.storage.schema import embeddings, subjects, templates
+from gaitid.storage.schema import embeddings, frames, subjects, templates
+from gaitid_model.arrays import Frames
 
 SubjectRow = Row[*tuple[Any, ...]]
 SUBJECTS = select(
@@ -93,6 +95,23 @@ class Subjects:
 
         return self._ledger.read(caller, work)
 
+    def frames(
+        self, caller: Caller, gallery: str, subject_id: str, template_id: uuid.UUID
+    ) -> Frames:
+        def work(connection: Connection) -> tuple[bytes, Event]:
+            subject = find_subject(connection, gallery, subject_id)
+            packed = connection.scalar(
+                select(frames.c.data)
+                .join_from(templates, frames)
+                .where(templates.c.subject == subject.id, templates.c.template_id == template_id)
+            )
+            if packed is None:
+                raise _no_template()
+            details = {"template_id": str(template_id), "picture": True}
+            return packed, Event("read_subject", gallery, subject.subject_ref, details)
+
+        return unpack_frames(self._ledger.read(caller, work))
+
     def update(
         self, caller: Caller, gallery: str, subject_id: str, fields: Mapping[str, Any]
     ) -> SubjectRecord:
@@ -144,7 +163,7 @@ class Subjects:
         def work(connection: Connection) -> Event:
             subject = find_subject(connection, gallery, subject_id, lock=True)
             if not _erase_templates(connection, subject, templates.c.template_id == template_id):
-                raise NotFound("template_not_found", "The subject has no such template.")
+                raise _no_template()
             details = {"template_id": str(template_id)}
             return Event("delete_template", gallery, subject.subject_ref, details)
 
@@ -164,6 +183,10 @@ def find_subject(
     if (subject := connection.execute(query).first()) is None:
         raise NotFound("subject_not_found", f"Gallery {gallery!r} has no subject {subject_id!r}.")
     return subject
+
+
+def _no_template() -> NotFound:
+    return NotFound("template_not_found", "The subject has no such template.")
 
 
 def _set(connection: Connection, subject: SubjectRow, **fields: Any) -> None:

@@ -10,6 +10,8 @@ ROLES = ["monitor", "identify", "enroll", "admin"]
 OPEN = {"GET /healthz", "GET /readyz"}
 # The least role of each route, in an order in which all succeed on one gallery.
 NEEDS = {
+    "GET /me": "monitor",
+    "GET /status": "monitor",
     "GET /metrics": "monitor",
     "GET /galleries": "identify",
     "GET /galleries/{gallery}": "identify",
@@ -23,6 +25,7 @@ NEEDS = {
     "GET /subjects/{subject_id}": "enroll",
     "PATCH /subjects/{subject_id}": "enroll",
     "GET /subjects/{subject_id}/templates": "enroll",
+    "GET /subjects/{subject_id}/templates/{template_id}/picture": "admin",
     "POST /galleries/{gallery}/import": "admin",
     "GET /galleries/{gallery}/export": "admin",
     "DELETE /subjects/{subject_id}/templates/{template_id}": "admin",
@@ -38,9 +41,11 @@ NEEDS = {
     "GET /models": "admin",
     "DELETE /models/{model}": "admin",
 }
-WHOLE_SERVICE = {r for r in NEEDS if r.split("/")[1] in ("metrics", "keys", "check", "models")}
+WHOLE_SERVICE = {
+    r for r in NEEDS if r.split("/")[1] in ("status", "metrics", "keys", "check", "models")
+}
 # These name no gallery, and touch none but the key's own.
-WITHOUT_GALLERY = {"GET /galleries", "POST /compare", "POST /inspect"}
+WITHOUT_GALLERY = {"GET /me", "GET /galleries", "POST /compare", "POST /inspect"}
 
 
 @pytest.fixture
@@ -147,6 +152,12 @@ def test_a_tied_key_means_its_own_gallery_and_sees_no_other(api, client, gallery
         assert [found["name"] for found in ok(tied.get("/galleries"))["galleries"]] == [gallery]
         assert ok(tied.get("/subjects")) == ok(client.get("/subjects"))
         assert ok(send(tied, "/enroll", walk(), subject_id="one"))["duplicate"]
+
+
+def test_a_key_learns_what_it_is_but_not_its_secret(api, gallery):
+    new = api.new_key("monitor", name="wall", gallery=gallery)
+    with api.connect(new.pop("key")) as own:
+        assert ok(own.get("/me")) == new
 
 
 def test_a_key_is_shown_once_and_only_its_hash_is_stored(api, gallery):

@@ -150,6 +150,7 @@ def test_the_entries_of_an_erased_subject_stay_but_name_nobody(api, client, gall
 
 def test_a_request_that_cannot_be_audited_fails_and_has_no_effect(api, client, gallery):
     before = api.export(gallery)
+    template = ok(client.get("/subjects/one/templates"))["templates"][0]["template_id"]
     with failing_audit(api, gallery):
         for response in (
             send(client, "/identify", walk()),
@@ -158,6 +159,7 @@ def test_a_request_that_cannot_be_audited_fails_and_has_no_effect(api, client, g
             client.get("/subjects"),
             client.get("/subjects/one"),
             client.get("/subjects/one/templates"),
+            client.get(f"/subjects/one/templates/{template}/picture"),
             client.patch("/subjects/one", json={"name": "Renamed"}),
             client.post("/subjects/one/merge", json={"source": "two"}),
             client.delete("/subjects/one"),

@@ -49,6 +49,14 @@ def test_stages_decisions_and_requests_are_counted(api, client):
     assert added == once | {"upload": 2, "decode": 2, "search": 2, "match": 0}
 
 
+def test_the_status_has_the_model_and_the_latency_of_what_was_served(on_sqlite):
+    on_sqlite.identify(walk())
+    status, ready = (ok(on_sqlite.client.get(route)) for route in ("/status", "/readyz"))
+    assert all(status[name] == ready[name] for name in ("device", "index_device", "model"))
+    for latency in (status["routes"]["/identify"], status["stages"]["embed"]):
+        assert latency["samples"] > 0 and 0 < latency["median_ms"] <= latency["p95_ms"]
+
+
 def test_the_queue_shows_its_depth_and_its_room(on_sqlite):
     depths = [0]
     with ThreadPoolExecutor(3) as pool:

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from gaitid.access.keys import KeyRequest, NewKey
+from gaitid.access.keys import Key, KeyRequest, NewKey
 from gaitid.api.calls import Called
 from gaitid.api.fields import AuditQuery
 from gaitid.api.models import KeyList
@@ -11,6 +11,12 @@ from gaitid.gallery.texts import Id
 from gaitid.storage.audit import AuditFilter, AuditPage, read_audit
 
 router = APIRouter(tags=["access"])
+
+
+@router.get("/me", **rules("monitor"))
+async def describe_own_key(call: Called) -> Key:
+    """The role and gallery of the key that asks."""
+    return call.key
 
 
 @router.get("/keys", **rules("admin", whole_service=True))

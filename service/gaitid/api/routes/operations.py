@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from gaitid.api.calls import Called
 from gaitid.api.models import Health, ModelList, Pruned, Readiness
 from gaitid.api.openapi import problems, rules
+from gaitid.api.status import Status
 from gaitid.check import Report
 from gaitid.errors import Unavailable
 from gaitid.gallery.pruning import prune, stored_models
@@ -34,6 +35,21 @@ async def readyz(request: Request) -> Readiness:
         device=service.worker.device,
         index_device=service.faiss.device,
         model=service.model_id,
+    )
+
+
+@router.get("/status", **rules("monitor", whole_service=True))
+async def status(call: Called) -> Status:
+    """This replica's devices, model and recent latency."""
+    service = call.service
+    service.check_ready()
+    return Status(
+        version=call.request.app.version,
+        device=service.worker.device,
+        index_device=service.faiss.device,
+        model=service.model_id,
+        routes=service.metrics.recent_routes.latencies(),
+        stages=service.metrics.recent_stages.latencies(),
     )
 
 

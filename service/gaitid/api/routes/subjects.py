@@ -2,15 +2,18 @@
 
 from uuid import UUID
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from gaitid.api.calls import Called
 from gaitid.api.fields import InGallery, Merge, SubjectChange, SubjectQuery, TemplateQuery
 from gaitid.api.openapi import rules
+from gaitid.api.routes.walks import PNG
 from gaitid.gallery.subjects import SubjectPage, SubjectRecord, TemplatePage
 from gaitid.gallery.texts import Id
+from gaitid.ingest.preview import preview
 
 SUBJECT = "/subjects/{subject_id}"
+TEMPLATE = f"{SUBJECT}/templates/{{template_id}}"
 
 router = APIRouter(tags=["subjects"])
 
@@ -57,11 +60,17 @@ async def list_templates(call: Called, subject_id: Id) -> TemplatePage:
     )
 
 
-@router.delete(
-    f"{SUBJECT}/templates/{{template_id}}",
-    status_code=204,
-    **rules("admin", query=InGallery, writes=True),
+# The picture holds the frames without loss, so it needs the role that an export needs.
+@router.get(
+    f"{TEMPLATE}/picture", response_class=Response, **rules("admin", query=InGallery, answers=PNG)
 )
+async def get_template_picture(call: Called, subject_id: Id, template_id: UUID) -> Response:
+    """A stored walk, drawn as by `/inspect`. It is biometric data, and each read is audited."""
+    frames = await call.run(call.service.subjects.frames, call.gallery, subject_id, template_id)
+    return Response(await call.service.decoders.run(preview, frames), media_type=PNG)
+
+
+@router.delete(TEMPLATE, status_code=204, **rules("admin", query=InGallery, writes=True))
 async def delete_template(call: Called, subject_id: Id, template_id: UUID) -> None:
     """Erase one walk. The subject stays, even without any."""
     await call.run(call.service.subjects.erase_template, call.gallery, subject_id, template_id)
