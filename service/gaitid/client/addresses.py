@@ -7,8 +7,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from gaitid.client.errors import ClientError, Refused
-from gaitid.errors import Unusable
+from gaitid.client.errors import ClientError, invalid
 from gaitid.gallery.texts import Id
 
 _ID: TypeAdapter[str] = TypeAdapter(Id)
@@ -52,8 +51,7 @@ def checked_id(field: str, value: str) -> str:
     try:
         return _ID.validate_python(value)
     except ValidationError as error:
-        detail = f"The field {field!r} is invalid: {error.errors()[0]['msg']}."
-        raise Refused.locally(Unusable("invalid_field", detail)) from None
+        raise invalid(field, error.errors()[0]["msg"]) from None
 
 
 def path(route: str, **ids: str) -> str:

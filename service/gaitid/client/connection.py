@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from gaitid.client.addresses import checked_id, is_this_machine, service_url
 from gaitid.client.answers import Answer, ProblemDocument
-from gaitid.client.errors import ClientError, Refused, Unreachable
+from gaitid.client.errors import ClientError, Refused, Unreachable, invalid
 
 BUSY = (429, 503)
 # What a proxy answers when its own connection to the service is lost.
@@ -178,8 +178,11 @@ class _Passing(Exception):
 
 
 def _given(fields: Fields) -> dict[str, Any]:
-    # A form's empty field counts as absent, so an unset variable would mean the default gallery.
-    for name in ("gallery", "subject_id"):
-        if fields.get(name) is not None:
-            checked_id(name, fields[name])
-    return {name: value for name, value in fields.items() if value is not None}
+    given = {name: value for name, value in fields.items() if value is not None}
+    for name, value in given.items():
+        # An empty field counts as absent, so an unset variable would mean the default gallery.
+        if name in ("gallery", "subject_id"):
+            checked_id(name, value)
+        elif re.search("[\\ud800-\\udfff]", str(value)):
+            raise invalid(name, "it is not UTF-8")
+    return given

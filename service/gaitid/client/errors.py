@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import Self
 
 from gaitid.client.answers import ProblemDocument
-from gaitid.errors import Problem
+from gaitid.errors import Problem, Unusable
 
 
 class ClientError(Exception):
@@ -36,3 +36,7 @@ class Refused(ClientError):
 
     def __str__(self) -> str:
         return f"{self.detail} ({self.status} {self.code})"
+
+
+def invalid(field: str, reason: str) -> Refused:
+    return Refused.locally(Unusable("invalid_field", f"The field {field!r} is invalid: {reason}."))

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
+from zlib_ng import gzip_ng
+
 from gaitid.client.answers import Quality
 from gaitid.client.connection import Parts
 from gaitid.client.errors import Refused
@@ -14,6 +16,8 @@ from gaitid.errors import Problem, Unusable
 from gaitid.ingest.files import File, empty_sequence
 from gaitid.ingest.kinds import Kind
 from gaitid.ingest.limits import MAX_FPS, MIN_FPS
+
+LARGE_ARRAY_BYTES = 2**20
 
 
 class Array(Protocol):
@@ -48,7 +52,15 @@ def upload(walks: Mapping[str, Walk], fps: float | None, normalise: bool) -> Upl
     if len(packed) == len(walks):
         parts = [(field, ("walk.gait", data)) for field, (data, _) in packed.items()]
         return Upload(parts, None, [quality for _, quality in packed.values()])
-    return Upload([(field, (f.name, f.read())) for field in files for f in files[field]], fps)
+    return Upload([(field, part) for field in files for part in _parts(files[field])], fps)
+
+
+def _parts(files: list[File]) -> list[tuple[str, bytes]]:
+    [first, *others] = files
+    if others or first.kind is not Kind.ARRAY or first.size < LARGE_ARRAY_BYTES:
+        return [(file.name, file.open().read()) for file in files]
+    # Masks shrink a hundredfold, in less time than sending them would take even on one machine.
+    return [(first.name, gzip_ng.compress(first.open().read(), 2, mtime=0))]
 
 
 @contextmanager
