@@ -3,11 +3,12 @@
 import io
 import shlex
 import zipfile
+from pathlib import Path
 
-import httpx
 from PIL import Image
 
 from gaitid.access.first_key import KEY_FILE, read_first_key
+from gaitid.client import Client, ClientError
 from gaitid.errors import SetupError
 from gaitid.settings import Settings
 from gaitid_model.synthetic import Walker
@@ -17,40 +18,47 @@ STRANGER = 4
 
 
 def run_demo(settings: Settings) -> None:
-    url, key_file = f"http://{settings.host}:{settings.port}", settings.data_dir / KEY_FILE
-    headers = {"Authorization": f"Bearer {read_first_key(settings.data_dir)}"}
-    lines = ["", "The walkers are synthetic: drawn figures, not people.", ""]
-    with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
-
-        def send(route: str, walker: int, take: int, **fields: str) -> httpx.Response:
-            path = settings.data_dir / f"synthetic-{walker}-walk-{take}.zip"
-            path.write_bytes(zipped_walk(walker, take))
-            response = client.post(route, data=fields, files={"sequence": path.read_bytes()})
-            if response.is_error:
-                raise SetupError(f"{route} answered {response.text}")
-            return response
-
-        for walker in ENROLLED:
-            name = f"Synthetic walker {walker}"
-            send("/enroll", walker, 1, subject_id=f"synthetic-{walker}", name=name)
-        for walker in (*ENROLLED, STRANGER):
-            answer = send("/identify", walker, 2).json()
-            lines.append(
-                f"  synthetic-{walker} ({'enrolled' if walker in ENROLLED else 'stranger'}): "
-                f"{answer['decision']:7} {answer['subject_id'] or '':11} "
-                f"distance {answer['candidates'][0]['distance']:.2f}, "
-                f"threshold {answer['threshold']:.2f}"
-            )
-    probe = settings.data_dir / f"synthetic-{ENROLLED[0]}-walk-2.zip"
-    lines += [
+    url, folder = f"http://{settings.host}:{settings.port}", settings.data_dir
+    try:
+        with Client(url, read_first_key(folder)) as client:
+            results = _enroll_and_identify(client, folder)
+    except ClientError as error:
+        raise SetupError(str(error)) from error
+    probe, key_file = _path(folder, ENROLLED[0], 2), shlex.quote(str(folder / KEY_FILE))
+    lines = [
         "",
-        f"The service runs until Ctrl+C. Its API is described at {url}/docs. Try:",
+        "The walkers are synthetic: drawn figures, not people.",
         "",
-        f'curl -H "Authorization: Bearer $(cat {shlex.quote(str(key_file))})" '
+        *results,
+        "",
+        f"The service runs until Ctrl+C. Open {url}, sign in with the key in",
+        f"{key_file}, and drop in a zip from that folder. Or try:",
+        "",
+        f'curl -H "Authorization: Bearer $(cat {key_file})" '
         f"-F {shlex.quote(f'sequence=@{probe}')} {url}/identify",
         "",
     ]
     print("\n".join(lines), flush=True)
+
+
+def _enroll_and_identify(client: Client, folder: Path) -> list[str]:
+    def drawn(walker: int, take: int) -> Path:
+        (path := _path(folder, walker, take)).write_bytes(zipped_walk(walker, take))
+        return path
+
+    for walker in ENROLLED:
+        client.enroll(f"synthetic-{walker}", drawn(walker, 1), name=f"Synthetic walker {walker}")
+    answers = {walker: client.identify(drawn(walker, 2)) for walker in (*ENROLLED, STRANGER)}
+    return [
+        f"  synthetic-{walker} ({'enrolled' if walker in ENROLLED else 'stranger'}): "
+        f"{answer.decision:7} {answer.subject_id or '':11} "
+        f"distance {answer.candidates[0].distance:.2f}, threshold {answer.threshold:.2f}"
+        for walker, answer in answers.items()
+    ]
+
+
+def _path(folder: Path, walker: int, take: int) -> Path:
+    return folder / f"synthetic-{walker}-walk-{take}.zip"
 
 
 def zipped_walk(walker: int, take: int) -> bytes:

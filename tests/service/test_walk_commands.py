@@ -33,4 +33,4 @@ def test_inspect_says_what_the_service_says(server, tmp_path):
 
 def test_inspect_fails_with_the_reason(tmp_path):
     run = gaitid("inspect", write(tmp_path, pngs(walks.raw()[:5])))
-    assert run.returncode == 1 and run.stderr.startswith("Error: 5 of 5 frames are usable")
+    assert run.returncode == 4 and run.stderr.startswith("Error: 5 of 5 frames are usable")

@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from gaitid.errors import SetupError
+from gaitid.ingest.limits import MAX_FPS, MIN_FPS
 
 if TYPE_CHECKING:
     from gaitid.settings import Settings
+
+URL_VARIABLE = "GAITID_URL"
 
 Device = Annotated[
     Literal["auto", "cuda", "cpu"] | None,
@@ -30,15 +33,26 @@ WalkPath = Annotated[
     Path,
     Argument(exists=True, help="A folder of frames, a pickle, or a file that the service takes."),
 ]
-Fps = Annotated[
-    float | None,
+_FPS: dict[str, Any] = {
+    "help": "The rate at which the frames were recorded.",
+    "show_default": "a video's own, or 25",
+}
+Fps = Annotated[float | None, Option(min=1, max=1000, **_FPS)]
+SentFps = Annotated[float | None, Option(min=MIN_FPS, max=MAX_FPS, **_FPS)]
+Url = Annotated[
+    str | None,
     Option(
-        min=1,
-        max=1000,
-        help="The rate at which the frames were recorded.",
-        show_default="a video's own, or 25",
+        help="The service. Its key is GAITID_API_KEY, or on this machine the data folder's.",
+        show_default=f"{URL_VARIABLE}, or this machine's",
     ),
 ]
+Gallery = Annotated[
+    str | None, Option(help="The gallery's name.", show_default="the key's own, or default")
+]
+Normalise = Annotated[
+    bool, Option("--normalise", help="Decode on this machine, and send 352 bytes a frame.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
 
 def read_settings(**options: Any) -> "Settings":

@@ -35,7 +35,7 @@ def demo(
     port: Port = None,
     data_dir: Annotated[Path, Option(help="The demo's own data folder.")] = Path("demo-data"),
 ) -> None:
-    """Run the service, enrol synthetic walkers, and identify them and a stranger."""
+    """Run the service with synthetic walkers. It identifies them, and rejects a stranger."""
     from gaitid import server
     from gaitid.demo import run_demo
 

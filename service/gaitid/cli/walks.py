@@ -1,13 +1,16 @@
-"""The commands that read one walk on this machine, as the service would."""
+"""The commands that read walks on this machine, as the service would."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
-from gaitid.cli.options import Fps, WalkPath
+from gaitid.cli.exits import Exit, Failure
+from gaitid.cli.options import Fps, Json, WalkPath
+from gaitid.cli.output import counted, describe, note, print_json, say
 from gaitid.errors import SetupError
+from gaitid.new_files import write_new
 
 app = typer.Typer()
 
@@ -20,38 +23,57 @@ def inspect(
     ] = None,
     fps: Fps = None,
 ) -> None:
-    """Print a walk's quality as JSON, or the reason that it cannot be used."""
+    """Print a walk's quality as JSON, or why it is unusable."""
     from gaitid.datasets.folders import read_sequence
     from gaitid.ingest.preview import preview
 
     frames, quality = read_sequence(walk, fps)
     if picture:
-        _write_new(picture, ".png", preview(frames))
+        _write(picture, ".png", preview(frames))
     print(quality.model_dump_json(indent=2))
 
 
 @app.command()
 def convert(
-    walk: WalkPath,
-    out: Annotated[Path, Option(help="A new .gait file.")],
+    path: Annotated[
+        Path, Argument(exists=True, help="A walk, a pickle, or a folder of them for each subject.")
+    ],
+    out: Annotated[Path, Option(help="A new .gait file; for a tree, a folder.")],
     fps: Fps = None,
+    as_json: Json = False,
 ) -> None:
-    """Normalise a walk, or an OpenGait pickle, into the packed form that the service takes."""
+    """Turn walks or OpenGait's pickles into packed bits. The service takes those as they are."""
+    if path.is_dir() and out.suffix.lower() != ".gait":
+        _convert_tree(path, out, fps, as_json)
+        return
     from gaitid.datasets.folders import read_sequence
     from gaitid.ingest.formats import bits
 
-    frames, quality = read_sequence(walk, fps)
-    _write_new(out, ".gait", bits.write(frames))
-    dropped = "".join(f", {count} {reason}" for reason, count in quality.frames_dropped.items())
-    print(
-        f"Wrote {len(frames)} frames at 25 fps to {out} ({quality.frames_received} read{dropped})."
-    )
-    if quality.warnings:
-        print(f"Warnings: {', '.join(quality.warnings)}.")
+    frames, quality = read_sequence(path, fps)
+    _write(out, ".gait", bits.write(frames))
+    if as_json:
+        print_json({"frames": len(frames), "quality": quality.model_dump(mode="json")})
+    else:
+        say(f"Wrote {len(frames)} frames at 25 fps to {out}.", describe(quality))
 
 
-def _write_new(path: Path, suffix: str, data: bytes) -> None:
+def _convert_tree(root: Path, out: Path, fps: float | None, as_json: bool) -> None:
+    from gaitid.conversion import convert_tree
+    from gaitid.terminal import Terminal
+
+    with Terminal() as terminal:
+        done = convert_tree(root, out, fps, terminal)
+    for path, reason in done.failed.items():
+        note(f"Failed {path}: {reason}")
+    if as_json:
+        print_json(done._asdict())
+    else:
+        say(f"Wrote {counted(done.written, 'walk')} to {out}, and kept {done.kept:,}.")
+    if done.failed:
+        raise Failure(f"{counted(len(done.failed), 'walk')} failed.", Exit.REFUSED)
+
+
+def _write(path: Path, suffix: str, data: bytes) -> None:
     if path.suffix.lower() != suffix:
         raise SetupError(f"The name {path} must end in {suffix}.")
-    with path.open("xb") as file:
-        file.write(data)
+    write_new(path, [data])
