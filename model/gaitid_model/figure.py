@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from gaitid_model.arrays import HEIGHT, Mask
+from gaitid_model.cutout import Cutout
 
 MIN_PIXELS = 40
 # How far a detached head or foot may lie from the body, in multiples of its own size.
@@ -47,10 +48,10 @@ class Box(NamedTuple):
         return self.bottom - self.top
 
 
-def find_body(mask: Mask) -> tuple[Mask, Box] | Dropped:
+def find_body(mask: Cutout) -> tuple[Mask, Box] | Dropped:
     """The person's pixels within their box, and where that lies in the picture."""
-    x, y, w, h = cv2.boundingRect(mask)
-    foreground = mask[y : y + h, x : x + w]
+    x, y, w, h = cv2.boundingRect(mask.box)
+    foreground = mask.box[y : y + h, x : x + w]
     if not w or (area := cv2.countNonZero(foreground)) < MIN_PIXELS:
         return Dropped.BLANK
     # Most masks are one blob, and counting blobs takes half as long as measuring them.
@@ -61,6 +62,7 @@ def find_body(mask: Mask) -> tuple[Mask, Box] | Dropped:
     body, box, area = found
     if area > MAX_FILL * box.width * box.height or box.width > 2 * box.height:
         return Dropped.NO_FIGURE
+    x, y = x + mask.left, y + mask.top
     box = Box(x + box.left, y + box.top, x + box.right, y + box.bottom)
     return Dropped.CUT_OFF if _is_sliced(body, box, mask.shape[1]) else (body, box)
 
@@ -123,6 +125,8 @@ def _is_another_person(blob: list[int], largest: list[int], body: Box) -> bool:
 
 def _is_sliced(body: Mask, box: Box, picture_width: int) -> bool:
     """A crop runs along an arm too, but then it also ends close above the head."""
+    if box.left and box.right < picture_width:
+        return False
     sides = [body[:, 0]] * (box.left == 0) + [body[:, -1]] * (box.right == picture_width)
     is_cropped = box.top < CROP_MARGIN * box.height
     return not is_cropped and any(side.sum() > MAX_CONTACT * box.height for side in sides)

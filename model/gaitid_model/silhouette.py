@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Frames, Mask
+from gaitid_model.cutout import Cutout
 from gaitid_model.figure import CROP_MARGIN, MIN_PIXELS, Box, Dropped, find_body
 
 # An outline crosses a row two to six times; noise, at every few pixels.
@@ -51,20 +52,20 @@ Provisional = Outcome | Mask
 
 def normalise(masks: Iterable[Mask]) -> tuple[Frames, Counter[Dropped]]:
     """Normalise a sequence, holding one full-size mask at a time."""
-    return split(settle([reduce(mask) for mask in masks]))
+    return split(settle([reduce(Cutout.of(mask)) for mask in masks]))
 
 
-def reduce(mask: Mask) -> Provisional:
+def reduce(mask: Cutout) -> Provisional:
     """The work that needs no other frame."""
     if mask.shape not in NORMALISED_SIZES:
         return _silhouette(mask)
-    return mask if cv2.countNonZero(mask) >= MIN_PIXELS else Dropped.BLANK
+    return mask.whole() if cv2.countNonZero(mask.box) >= MIN_PIXELS else Dropped.BLANK
 
 
 def settle(reduced: Sequence[Provisional]) -> list[Outcome]:
     """The recipe is not idempotent, so a sequence that is already normalised passes unchanged."""
     undecided = [item for item in reduced if isinstance(item, np.ndarray)]
-    convert = _as_it_is if _are_normalised(undecided) else _silhouette
+    convert = _as_it_is if _are_normalised(undecided) else lambda x: _silhouette(Cutout.of(x))
     return _without_entrances([convert(x) if isinstance(x, np.ndarray) else x for x in reduced])
 
 
@@ -102,17 +103,18 @@ def _are_normalised(masks: list[Mask]) -> bool:
     if 2 * sum(cv2.boundingRect(mask)[3] == len(mask) for mask in masks) <= len(masks):
         return False
     some = masks[:: 1 + len(masks) // 16]
-    offsets: list[int] = [abs(_centre(mask) - mask.shape[1] // 2) for mask in some]
+    offsets: list[int] = [abs(centre(mask) - mask.shape[1] // 2) for mask in some]
     return median(offsets) <= MAX_OFF_CENTRE
 
 
-def _centre(picture: Mask) -> int:
+def centre(picture: Mask) -> int:
     """The first column by which over half of the mass has come."""
-    mass = cv2.reduce(picture, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
+    mass = cv2.reduce(picture, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[0]
+    mass = np.add.accumulate(mass, out=mass)
     return int(mass.searchsorted(mass[-1] // 2, "right"))
 
 
-def _silhouette(mask: Mask) -> Outcome:
+def _silhouette(mask: Cutout) -> Outcome:
     """Scale the person to 64 rows and centre their mass in 44 columns."""
     found = find_body(mask)
     if isinstance(found, Dropped):
@@ -124,12 +126,12 @@ def _silhouette(mask: Mask) -> Outcome:
     # Columns to the left set the phase of the scaling. Those far to the right change nothing.
     width, reach = mask.shape[1] + margin, 4 * (1 + box.height // HEIGHT)
     rows = np.zeros((box.height, min(width, left + box.width + reach)), np.uint8)
-    rows[:, left : left + box.width] = body * np.uint8(255)
+    np.negative(body, out=rows[:, left : left + box.width])  # 1 wraps round to 255.
     scaled = _scale(rows, width)
-    if (centre := _centre(scaled)) == scaled.shape[1]:
+    if (middle := centre(scaled)) == scaled.shape[1]:
         return Dropped.NO_FIGURE
     padded = cv2.copyMakeBorder(scaled, 0, 0, WIDTH // 2, WIDTH // 2, cv2.BORDER_CONSTANT)
-    frame = (padded[:, centre : centre + WIDTH] > 127).view(np.uint8)
+    frame = (padded[:, middle : middle + WIDTH] > 127).view(np.uint8)
     return _unless_noise(Silhouette(frame, box, mask.shape, _span(mask, box.width, box.height)))
 
 
@@ -144,7 +146,7 @@ def _as_it_is(mask: Mask) -> Outcome:
     return _unless_noise(Silhouette(rows[:, margin : margin + WIDTH], None, mask.shape, span))
 
 
-def _span(mask: Mask, width: int, height: int) -> tuple[float, float]:
+def _span(mask: Mask | Cutout, width: int, height: int) -> tuple[float, float]:
     return height / mask.shape[0], width / mask.shape[1]
 
 
@@ -166,9 +168,9 @@ def _without_entrances(outcomes: list[Outcome]) -> list[Outcome]:
     end. In the middle of a walk, a foot that meets the edge does less harm than a gap would.
     """
     seen = {at: outcome for at, outcome in enumerate(outcomes) if isinstance(outcome, Silhouette)}
-    touches = np.array([silhouette.touches for silhouette in seen.values()])
-    if not touches.any():
+    if not any(any(silhouette.touches) for silhouette in seen.values()):
         return outcomes
+    touches = np.array([silhouette.touches for silhouette in seen.values()])
     areas = np.array([np.count_nonzero(silhouette.frame) for silhouette in seen.values()])
     usual = np.median(areas)
     partial = (AREA_RANGE * areas < usual) | (areas > AREA_RANGE * usual)

@@ -1,8 +1,7 @@
 """A file of an upload, which may still lie packed in an archive."""
 
 import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO, Self
@@ -42,14 +41,18 @@ class File:
             return (opened or self.open()).read(self.size)
 
 
-@contextmanager
-def decoding(file: File) -> Iterator[None]:
-    try:
-        yield
-    except Problem:
-        raise
-    except Exception as error:  # Decoders raise a dozen types for a damaged file.
-        raise damaged(file, getattr(error, "strerror", None) or str(error)) from error
+class decoding:
+    """Decoders raise a dozen types for a damaged file. A generator would cost more, each frame."""
+
+    def __init__(self, file: File) -> None:
+        self._file = file
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, Problem):
+            raise damaged(self._file, getattr(error, "strerror", None) or str(error)) from error
 
 
 def damaged(file: File, evidence: str) -> Unusable:

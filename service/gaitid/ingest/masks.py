@@ -10,6 +10,7 @@ from gaitid.ingest import tones
 from gaitid.ingest.formats.contents import Pixels
 from gaitid.ingest.tones import DARK, NOISE, SHADOW
 from gaitid_model.arrays import Mask
+from gaitid_model.cutout import Cutout
 
 Bytes = NDArray[np.uint8]
 
@@ -17,9 +18,20 @@ Bytes = NDArray[np.uint8]
 cv2.setNumThreads(1)
 
 
+def mask_of(picture: Cutout, *, is_video: bool = False) -> Cutout | None:
+    """`to_mask`, which needs only the box if that holds one bright value on a black picture."""
+    box, left, top, shape = picture
+    if box.ndim == 2 and left and top and 2 * box.shape[1] < shape[1]:
+        high = int(cv2.norm(box, cv2.NORM_INF))
+        if high != SHADOW and _has_only(box, 0, high):
+            return Cutout(_above(box, 0), left, top, shape)
+    mask = to_mask(picture.whole(), is_video=is_video)
+    return None if mask is None else Cutout.of(mask)
+
+
 def to_mask(picture: Pixels, *, is_video: bool = False) -> Mask | None:
     """Nothing if the picture is a photograph."""
-    values = _to_bytes(picture)
+    values = to_bytes(picture)
     if values.ndim == 2:
         return _from_grey(values, is_video)
     channels = [np.asarray(channel, np.uint8) for channel in cv2.split(values)]
@@ -34,7 +46,7 @@ def to_mask(picture: Pixels, *, is_video: bool = False) -> Mask | None:
     return alpha if mask is None and not high else mask
 
 
-def _to_bytes(picture: Pixels) -> Bytes:
+def to_bytes(picture: Pixels) -> Bytes:
     if picture.dtype == np.uint8 or picture.dtype == bool:
         return np.ascontiguousarray(picture).view(np.uint8)
     low, high = float(picture.min()), float(picture.max())
@@ -51,8 +63,8 @@ def _from_grey(grey: Bytes, is_video: bool) -> Mask | None:
     # Two values make a mask, whichever they are. In a video they may be a faint afterimage.
     if not is_video and (low, high) != (0, SHADOW) and _has_only(grey, low, high):
         mask = _above(grey, low)
-        return mask ^ np.uint8(1) if _background(mask) else mask
-    is_inverted = _background(grey) > SHADOW
+        return mask ^ np.uint8(1) if background(mask) else mask
+    is_inverted = background(grey) > SHADOW
     grey = ~grey if is_inverted else grey
     counts = tones.count(grey)
     if not is_video and tones.are_labels(counts):
@@ -66,7 +78,7 @@ def _from_colour(channels: list[Bytes], is_video: bool) -> Mask | None:
     first, *others = channels
     if all(cv2.norm(first, other, cv2.NORM_INF) < NOISE for other in others):
         return _from_grey(functools.reduce(np.maximum, channels), is_video)
-    differences = [cv2.absdiff(one, np.full_like(one, _background(one))) for one in channels]
+    differences = [cv2.absdiff(one, np.full_like(one, background(one))) for one in channels]
     contrast = np.asarray(functools.reduce(np.maximum, differences), np.uint8)
     low, high = _range(contrast)
     if not is_video and _has_only(contrast, low, high):
@@ -110,7 +122,7 @@ def _above(grey: Bytes, level: int) -> Mask:
     return (grey > level).view(np.uint8)
 
 
-def _background(grey: Bytes) -> int:
+def background(grey: Bytes) -> int:
     """The corners' value or the border's median: even a tight crop's person covers under half."""
     if grey[0, 0] == grey[0, -1] == grey[-1, 0] == grey[-1, -1]:
         return int(grey[0, 0])

@@ -30,6 +30,7 @@ LAST_NUMBER = re.compile(r"(?<!\d)\d+(?=\D*$)")
 ENDS_WITH_CLOCK_TIME = re.compile(r"\d\d[-_.:]?\d\d[-_.:]?(\d\d)\D$")
 ENDS_WITH_WHOLE_SECONDS = re.compile(r"\d\.$")
 TRAILING_ZERO = re.compile(r"\.\d+0(?!\d)")
+DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
 
 natural_order = natsort_keygen(alg=ns.IGNORECASE)
 
@@ -68,6 +69,9 @@ def is_side_file(*parts: str) -> bool:
 
 def frame_order(names: Sequence[str]) -> list[int]:
     """The positions of `names` in time. Equal names keep their order."""
+    # Padded numbers sort as text does, which is far quicker.
+    if len({name.translate(DIGITS_AS_ZERO) for name in names}) == 1:
+        return sorted(range(len(names)), key=names.__getitem__)
     stems = list(map(stem_of, names))
     # After a dot comes a counter (`cam1.10`) or a fraction of a second (`1.2`). A counter ends in 0
     # every ten frames; a fraction does only if it is padded, and then it sorts like a counter.

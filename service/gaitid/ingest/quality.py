@@ -2,8 +2,8 @@
 
 from enum import StrEnum
 from itertools import pairwise
+from statistics import median
 
-import numpy as np
 from pydantic import BaseModel, Field
 
 from gaitid.ingest import motion
@@ -42,7 +42,8 @@ def cautions(reading: Reading, usable: Frames, used: int, fps: float) -> list[Ca
     """`used` counts the frames at the model's rate."""
     seen = {at: one for at, one in enumerate(reading.outcomes) if isinstance(one, Silhouette)}
     boxes = {at: silhouette.box for at, silhouette in seen.items() if silhouette.box}
-    at_edge = np.mean([one.touches for one in seen.values()], axis=0).max() >= CROPPED_SHARE
+    edges = zip(*(one.touches for one in seen.values()), strict=True)
+    at_edge = max(map(sum, edges)) / len(seen) >= CROPPED_SHARE
     found = {
         Caution.SHORT_SEQUENCE: used < FULL_STRIDE,
         Caution.LONG_SEQUENCE: used > MAX_SPAN,
@@ -56,7 +57,7 @@ def cautions(reading: Reading, usable: Frames, used: int, fps: float) -> list[Ca
         Caution.JERKY: motion.shows_order(usable, fps) and motion.is_jerky(usable),
         Caution.FROZEN: motion.is_frozen(usable, fps),
         Caution.LOW_RESOLUTION: bool(
-            boxes and np.median([box.height for box in boxes.values()]) < MIN_HEIGHT
+            boxes and median(box.height for box in boxes.values()) < MIN_HEIGHT
         ),
         Caution.AT_EDGE: at_edge and not are_crops(list(seen.values())),
     }

@@ -10,17 +10,25 @@ from gaitid.errors import Unusable
 from gaitid.ingest import limits
 from gaitid.ingest.files import File, decoding, empty_sequence, several_sequences
 from gaitid.ingest.formats import open_file
-from gaitid.ingest.formats.contents import Contents, Pixels, Timing
-from gaitid.ingest.masks import to_mask
+from gaitid.ingest.formats.contents import Contents, Timing
+from gaitid.ingest.masks import mask_of
 from gaitid.ingest.names import missing_numbers
+from gaitid_model.cutout import Cutout
 from gaitid_model.figure import Dropped
 from gaitid_model.silhouette import Outcome, Provisional, reduce, settle
+
+BATCH_PICTURES, BATCH_BYTES = 32, 2**18
+
+_Decoded = tuple[int, Cutout, Contents]
+"""A picture with its position in the walk and its file's contents."""
 
 
 class Reading(NamedTuple):
     files: Sequence[File]
     outcomes: list[Outcome]
     timing: Timing
+    last: Cutout
+    """The picture that was decoded last, as it is."""
 
     def name(self, position: int) -> str:
         return _frame_name(self.files, position)
@@ -32,29 +40,24 @@ def read_frames(files: Sequence[File]) -> Reading:
     # Fewer files cannot pass the limit on pixels, so they are spared this look at every header.
     if len(files) * limits.MAX_SIDE**2 > limits.MAX_PIXELS:
         limits.check_pixel_count(sum(_open(file, files).pixels for file in stored))
-    positions = {file: position for position, file in enumerate(files)}
     reduced: dict[int, Provisional] = {}
-    pixels, photographs = 0, []
-    timing = Timing(missing=missing_numbers([file.parts[-1] for file in files]))
-    for file in stored:
-        contents = _open(file, files)
-        timing = contents.timing if len(files) == 1 else timing
-        for position, picture in enumerate(_decode(file, contents), positions[file]):
-            # A header may have understated these.
-            limits.check_frame_count(position + 1)
-            limits.check_pixel_count(pixels := pixels + picture.shape[0] * picture.shape[1])
-            if picture.dtype.kind == "f" and not np.isfinite(picture).all():
-                name = _frame_name(files, position)
-                raise Unusable("bad_array", f"There is NaN or infinity in {name}. Replace it by 0.")
-            mask = to_mask(picture, is_video=contents.is_video)
-            reduced[position] = Dropped.NOT_A_MASK if mask is None else reduce(mask)
-            photographs += [position] * (mask is None)
-            # One or two may be a subtractor warming up. The rest of a colour video is not decoded.
-            if len(photographs) > limits.MIN_FRAMES:
-                raise not_a_mask(_frame_name(files, photographs[0]))
+    photographs: list[int] = []
+    for batch in _batches(_pictures(files, stored)):
+        masks = {
+            at: mask_of(picture, is_video=contents.is_video) for at, picture, contents in batch
+        }
+        photographs += [at for at, mask in masks.items() if mask is None]
+        # One or two may be a subtractor warming up. The rest of a colour video is not decoded.
+        if len(photographs) > limits.MIN_FRAMES:
+            raise not_a_mask(_frame_name(files, photographs[0]))
+        for at, mask in masks.items():
+            reduced[at] = Dropped.NOT_A_MASK if mask is None else reduce(mask)
     if not reduced:
         raise empty_sequence()
-    return Reading(files, settle([reduced[position] for position in sorted(reduced)]), timing)
+    _, last, contents = batch[-1]
+    names = [file.parts[-1] for file in files]
+    timing = contents.timing if len(files) == 1 else Timing(missing=missing_numbers(names))
+    return Reading(files, settle([reduced[at] for at in sorted(reduced)]), timing, last)
 
 
 def not_a_mask(name: str) -> Unusable:
@@ -72,9 +75,33 @@ def _open(file: File, files: Sequence[File]) -> Contents:
     return contents
 
 
-def _decode(file: File, contents: Contents) -> Iterator[Pixels]:
-    with decoding(file):
-        yield from contents.pictures
+def _pictures(files: Sequence[File], stored: Sequence[File]) -> Iterator[_Decoded]:
+    positions, pixels = {file: position for position, file in enumerate(files)}, 0
+    for file in stored:
+        contents = _open(file, files)
+        with decoding(file):
+            for position, found in enumerate(contents.pictures, positions[file]):
+                picture = found if isinstance(found, Cutout) else Cutout.of(found)
+                # A header may have understated these.
+                limits.check_frame_count(position + 1)
+                limits.check_pixel_count(pixels := pixels + picture.shape[0] * picture.shape[1])
+                if picture.box.dtype.kind == "f" and not np.isfinite(picture.box).all():
+                    name = _frame_name(files, position)
+                    detail = f"There is NaN or infinity in {name}. Replace it by 0."
+                    raise Unusable("bad_array", detail)
+                yield position, picture, contents
+
+
+def _batches(pictures: Iterator[_Decoded]) -> Iterator[list[_Decoded]]:
+    """One step at a time over several small pictures keeps its code in the CPU's cache."""
+    batch, size = [], 0
+    for decoded in pictures:
+        batch.append(decoded)
+        if (size := size + decoded[1].box.nbytes) > BATCH_BYTES or len(batch) == BATCH_PICTURES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _frame_name(files: Sequence[File], position: int) -> str:

@@ -11,6 +11,8 @@ from gaitid.errors import Problem
 from gaitid.ingest.files import File, decoding
 from gaitid.ingest.formats import open_file
 from gaitid.ingest.formats.pngs import plain_png
+from gaitid.ingest.masks import mask_of, to_mask
+from gaitid_model.cutout import Cutout
 from tests import walks
 
 
@@ -26,7 +28,7 @@ def as_png(rows, width, channels, deflate=zlib.compress):
 def decode(data):
     with decoding(file := File.of("frame.png", data)):
         [picture] = open_file(file).pictures
-    return picture
+    return picture.whole() if isinstance(picture, Cutout) else picture
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -47,7 +49,20 @@ def test_masks_as_pillow_and_opencv_write_them_take_the_short_way():
     for mask in (walks.raw()[5], np.dstack([walks.raw()[5]] * 3)):
         Image.fromarray(mask).save(buffer := io.BytesIO(), "PNG", dpi=(96, 96))
         for data in (buffer.getvalue(), cv2.imencode(".png", mask)[1].tobytes()):
-            np.testing.assert_array_equal(plain_png(data).pixels(), mask)
+            np.testing.assert_array_equal(plain_png(data).pixels().whole(), mask)
+
+
+def test_a_box_gives_the_mask_that_its_whole_picture_would():
+    random, kept = np.random.default_rng(0), 0
+    for _ in range(2000):
+        values = random.choice(np.uint8([0, 1, 127, 128, 255]), random.integers(1, 4))
+        box = random.choice(values, random.integers(1, 13, 2))
+        top, left = (int(random.integers(13 - side)) for side in box.shape)
+        picture = Cutout(box, left, top, (12, 12))
+        found, expected = mask_of(picture), to_mask(picture.whole())
+        np.testing.assert_array_equal(found and found.whole(), expected)
+        kept += bool(found) and found.box.shape != found.shape
+    assert kept > 200
 
 
 def test_damage_outside_the_persons_box_is_noticed():

@@ -16,12 +16,13 @@ def open_file(file: File, companions: int = 1) -> Contents:
     """`companions` counts the files that share the limits, this one among them."""
     with decoding(file):
         # Going back, except within a stream's buffer, sends a compressed tar back to its start.
-        stream = io.BytesIO(file.read()) if file.size < SMALL_FILE_BYTES else file.open()
+        data = file.read() if file.size < SMALL_FILE_BYTES else None
+        stream = file.open() if data is None else io.BytesIO(data)
         kind = kind_of(stream.read(HEAD_BYTES))
         stream.seek(0)
         match kind:
             case Kind.IMAGE:
-                contents = images.read(file, file.read(stream))
+                contents = images.read(file, data or file.read(stream))
             case Kind.ARRAY:
                 contents = arrays.read(file, stream)
             case Kind.BITS:

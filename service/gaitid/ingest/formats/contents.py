@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from gaitid_model.cutout import Cutout
+
 Pixels = NDArray[Any]
 """`[height, width]` or `[height, width, channels]`, of any numeric type."""
 
@@ -24,6 +26,6 @@ class Contents(NamedTuple):
 
     frames: int
     pixels: int
-    pictures: Iterable[Pixels]
+    pictures: Iterable[Pixels | Cutout]
     timing: Timing = Timing()
     is_video: bool = False

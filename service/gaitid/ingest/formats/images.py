@@ -12,6 +12,7 @@ from gaitid.ingest import limits
 from gaitid.ingest.files import File, damaged
 from gaitid.ingest.formats.contents import Contents, Pixels
 from gaitid.ingest.formats.pngs import plain_png
+from gaitid_model.cutout import Cutout
 
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP", "TIFF", "GIF")
 PLAIN_MODES = {"1", "L", "I", "I;16", "I;16B", "F", "RGB"}
@@ -22,7 +23,7 @@ def read(file: File, data: bytes) -> Contents:
     if not (png := plain_png(data)):
         return _read_any(file, data)
 
-    def picture() -> Iterator[Pixels]:
+    def picture() -> Iterator[Pixels | Cutout]:
         pixels = png.pixels()
         yield from _read_any(file, data).pictures if pixels is None else [pixels]
 

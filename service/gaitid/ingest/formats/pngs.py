@@ -13,15 +13,14 @@ import numpy as np
 from PIL import Image
 from zlib_ng import zlib_ng
 
-from gaitid.ingest.formats.contents import Pixels
+from gaitid_model.cutout import Cutout
 
 # Grey or RGB in 8 bits, not interlaced.
 HEADER = re.compile(rb"\x89PNG\r\n\x1a\n\0\0\0\rIHDR(.{8})\x08([\0\2])\0\0\0", re.DOTALL)
 FIRST_CHUNK = 8
 # Others may turn the picture, animate it or make it transparent.
 PLAIN_CHUNKS = {b"IHDR", b"IDAT", b"IEND", b"pHYs", b"gAMA", b"sRGB", b"cHRM", b"tIME"}
-# The first two filters look only to the left.
-UP, FILTERS = 2, 5
+FILTERS, LOOKING_UP = bytes(range(5)), bytes([2, 3, 4])
 
 
 class PlainPng(NamedTuple):
@@ -30,30 +29,32 @@ class PlainPng(NamedTuple):
     mode: str
     deflated: bytes
 
-    def pixels(self) -> Pixels | None:
+    def pixels(self) -> Cutout | None:
         """Nothing if it is damaged, or if the person runs on to the right of the differences."""
         channels, inflater = len(self.mode), zlib_ng.decompressobj()
         size = self.height * (1 + self.width * channels)
         if len(data := inflater.decompress(self.deflated, size + 1)) != size or not inflater.eof:
             return None
         rows = np.frombuffer(data, np.uint8).reshape(self.height, -1)
-        if (filters := rows[:, 0]).max() >= FILTERS:
+        if (filters := data[:: rows.shape[1]]).strip(FILTERS):
             return None
-        picture = np.zeros((self.height, self.width, *[channels] * (channels > 1)), np.uint8)
-        x, top, w, h = cv2.boundingRect(rows[:, 1:])
-        if not w:
-            return picture
+        shape = (self.height, self.width, channels)[: 2 + (channels > 1)]
+        used = np.bitwise_or.reduce(rows).tobytes()[1:]
+        first, last = len(used) - len(used.lstrip(b"\0")), len(used.rstrip(b"\0"))
+        if not last:
+            return Cutout(np.zeros((1, 1, *shape[2:]), np.uint8), 0, 0, shape)
+        _, top, _, height = cv2.boundingRect(rows[:, 1 + first : 1 + last])
         # With one more column, which shows whether all to its right is black.
-        left, right = x // channels, min((x + w - 1) // channels + 2, self.width)
+        left, right = first // channels, min((last - 1) // channels + 2, self.width)
         # Below, the person goes on for as long as rows refer to the one above.
-        bottom = top + h + int(np.append(filters[top + h :] < UP, True).argmax())
+        bottom = self.height - len(filters[top + height :].lstrip(LOOKING_UP))
         cut = rows[top:bottom, left * channels : 1 + right * channels].copy()
         cut[:, 0] = rows[top:bottom, 0]
         stored = zlib_ng.compress(cut.tobytes(), 0)
         part = Image.frombytes(self.mode, (right - left, bottom - top), stored, "zip", self.mode)
-        box = picture[top:bottom, left:right]
-        box[...] = np.frombuffer(part.tobytes(), np.uint8).reshape(box.shape)
-        return None if right < self.width and box[:, -1].any() else picture
+        box = np.frombuffer(part.tobytes(), np.uint8).reshape(bottom - top, -1, *shape[2:])
+        runs_on = right < self.width and np.count_nonzero(box[:, -1])
+        return None if runs_on else Cutout(box, left, top, shape)
 
 
 def plain_png(data: bytes) -> PlainPng | None:
