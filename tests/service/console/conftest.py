@@ -1,4 +1,4 @@
-"""One browser on the shared service. Its tests keep apart by the names of their galleries."""
+"""One page on the shared service. Its tests keep apart by the names of their galleries."""
 
 import pytest
 from playwright.sync_api import expect
@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from scripts.browser import CHROMIUM, chromium
 from tests.conftest import require
 from tests.served import as_export, lines_of, ok, subject_lines, walk
-from tests.service.console.driving import Console
+from tests.service.console.driving import Console, listening
 
 # Only a failing test waits this long.
 expect.set_options(timeout=30_000)
@@ -14,14 +14,15 @@ expect.set_options(timeout=30_000)
 
 # Not for the session: while Playwright runs, no other test could start an event loop.
 @pytest.fixture(scope="package")
-def browser():
+def page(server):
+    """One for all, since opening a window costs more than most of these tests."""
     require(CHROMIUM, "chromium on the PATH")
     with chromium() as browser:
-        yield browser
+        yield browser.new_page(base_url=str(server.client.base_url))
 
 
 @pytest.fixture
-def console(browser, server, gallery):
+def console(page, server, gallery):
     """Any script error, breach of the page's policy or request to another host fails the test."""
     url, faults = str(server.client.base_url), []
 
@@ -33,11 +34,16 @@ def console(browser, server, gallery):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             faults.append(message.text)
 
-    with browser.new_context(base_url=url, reduced_motion="reduce") as context:
-        context.on("request", note_request)
-        context.on("console", note_error)
-        context.on("weberror", lambda error: faults.append(error.error))
-        yield Console(context.new_page(), server, gallery)
+    with (
+        listening(page, "request", note_request),
+        listening(page, "console", note_error),
+        listening(page, "pageerror", lambda error: faults.append(error)),
+    ):
+        page.emulate_media(reduced_motion="reduce")
+        page.goto("/")
+        yield Console(page, server, gallery)
+    page.unroute_all(behavior="ignoreErrors")
+    page.evaluate("sessionStorage.clear()")
     assert faults == []
 
 

@@ -1,5 +1,6 @@
 """The console as a user finds their way in it: by roles and labels."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from playwright.sync_api import Page, expect
@@ -7,6 +8,15 @@ from playwright.sync_api import Page, expect
 from gaitid.bench.served import Server
 from scripts.browser import sign_in
 from tests.served import ok
+
+
+@contextmanager
+def listening(page, event, listener):
+    page.on(event, listener)
+    try:
+        yield
+    finally:
+        page.remove_listener(event, listener)
 
 
 @dataclass

@@ -1,13 +1,23 @@
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from scripts.browser import drop, sign_in
 from tests.served import ok
+from tests.service.console.driving import listening
 
 
-def test_each_role_gets_its_own_screens_and_is_refused_nothing(console, store, probe, small):
-    page, refused = console.page, []
-    page.on("response", lambda response: response.status >= 400 and refused.append(response.url))
+@pytest.fixture
+def statuses(page):
+    found = set()
+    with listening(page, "response", lambda response: found.add(response.status)):
+        yield found
+
+
+def test_each_role_gets_its_own_screens_and_is_refused_nothing(
+    console, store, probe, small, statuses
+):
+    page = console.page
     store("one")
 
     def enter(role, screens, tied=True):
@@ -35,7 +45,7 @@ def test_each_role_gets_its_own_screens_and_is_refused_nothing(console, store, p
 
     enter("admin", ["Identify", "Enrol", "Subjects", "Audit log", "Status"])
     expect(console.field("Gallery")).to_be_disabled()
-    assert refused == []
+    assert max(statuses) < 400
 
 
 def test_signing_out_leaves_nothing_behind(console, gallery, store):
