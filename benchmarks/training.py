@@ -9,7 +9,7 @@ import torch
 import typer
 
 from gaitid.datasets.layouts import find_sequences
-from gaitid_model.networks.gaitasms import GaitASMS
+from gaitid_model.networks import kinds
 from gaitid_model.sequences import Packed
 from gaitid_model.training.learner import Learner
 from gaitid_model.training.processes import Processes
@@ -30,7 +30,7 @@ FORMS: dict[str, tuple[str, dict[str, Any], bool]] = {
 def build(form: str, width: int, sequences: list[Packed]) -> Learner:
     name, changes, literal = FORMS[form]
     recipe = named(name).changed(changes, {"network.width": width})
-    network = GaitASMS.of(recipe.network, literal_edges=literal)
+    network = kinds.build(recipe.network, literal_edges=literal)
     return Learner(recipe, sequences, Processes.from_environment("auto"), network)
 
 

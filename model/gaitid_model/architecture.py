@@ -1,13 +1,13 @@
 """Which network a set of weights belongs to."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
 Dilation = Annotated[int, Field(ge=1, le=16)]
 
 
-class Architecture(BaseModel, frozen=True, extra="forbid"):
+class AsmsArchitecture(BaseModel, frozen=True, extra="forbid"):
     name: Literal["gaitasms"] = "gaitasms"
     width: int = Field(32, ge=1)
     deep: bool = False
@@ -19,7 +19,28 @@ class Architecture(BaseModel, frozen=True, extra="forbid"):
     dilations: tuple[Dilation, Dilation] = (2, 4)
 
     @property
+    def trains_in_bands(self) -> bool:
+        return not self.strips
+
+    @property
     def variant(self) -> str | None:
         """As JSON, unless it is the standard network, whose tensors say all there is to know."""
-        standard = self == Architecture(width=self.width)
+        standard = self == AsmsArchitecture(width=self.width)
         return None if standard else self.model_dump_json(exclude_defaults=True)
+
+
+class DcrmArchitecture(BaseModel, frozen=True, extra="forbid"):
+    name: Literal["dcrm"] = "dcrm"
+    width: int = Field(32, ge=1)
+    bcgr: bool = True
+    """Without it, an ablation: the network sees the GEI alone."""
+    branches: Literal["both", "plain", "dilated"] = "both"
+
+    trains_in_bands: ClassVar[bool] = False
+
+    @property
+    def variant(self) -> str:
+        return self.model_dump_json()
+
+
+Architecture = Annotated[AsmsArchitecture | DcrmArchitecture, Field(discriminator="name")]

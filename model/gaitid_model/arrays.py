@@ -15,4 +15,6 @@ Frames = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 """An embedding is `[parts, channels]`; several are stacked in front."""
 
+Inputs = Frames | Floats
+"""What a graph takes: windows, or GEIs."""
 Integers = NDArray[np.int64]

@@ -14,17 +14,18 @@ import safetensors.numpy
 from pydantic import BaseModel, Field
 
 from gaitid_model.architecture import Architecture
-from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Floats, Frames
-from gaitid_model.errors import BundleError
+from gaitid_model.arrays import FPS, HEIGHT, WIDTH, Floats, Frames, Inputs
+from gaitid_model.errors import BundleError, ModelError
+from gaitid_model.gei import gei, is_gei
 from gaitid_model.projection import Projection
 from gaitid_model.threshold import DEFAULT_RATE, Strangers
-from gaitid_model.windows import MAX_SPAN, WINDOW
+from gaitid_model.windows import MAX_SPAN, WINDOW, to_windows
 
 Device = Literal["cpu", "cuda"]
 GraphName = Literal[Device, "int8"]
 
 FORMAT_VERSION = 1
-BUILT_IN = {name: Path(__file__).parent / "bundles" / name for name in ("base", "small")}
+BUILT_IN = {name: Path(__file__).parent / "bundles" / name for name in ("base", "small", "dcrm")}
 IN_A_RUN = "bundle"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
@@ -59,7 +60,7 @@ class Manifest(BaseModel, frozen=True):
     model_id: str
     architecture: Architecture
     preprocessing: Preprocessing = Preprocessing()
-    pooling: Literal["rescaled-window-mean"] = "rescaled-window-mean"
+    pooling: Literal["rescaled-window-mean", "gei"] = "rescaled-window-mean"
     distance: Literal["mean-part-euclidean"] = "mean-part-euclidean"
     embedding_shape: tuple[int, int]
     int8_gain: float = Field(1, gt=0)
@@ -68,6 +69,18 @@ class Manifest(BaseModel, frozen=True):
     terms: str
     calibration: Calibration | None = None
     checksums: dict[str, str] = {}
+
+    @property
+    def takes_gei(self) -> bool:
+        return self.pooling == "gei"
+
+    def inputs(self, frames: Frames) -> Inputs:
+        """What the graphs take of a sequence: its windows, or its GEI as a batch of one."""
+        if self.takes_gei:
+            return gei(frames)[None]
+        if is_gei(frames):
+            raise ModelError(f"{self.model_id} needs a walk's frames, not a gait energy image.")
+        return to_windows(frames)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
-"""The gait energy image (GEI): a sequence's mean frame. It shows the view and the clothes."""
+"""The gait energy image (GEI): a sequence's mean frame. It shows the view and the clothes.
+
+A GEI that comes without its sequence is held as eight frames, the bits of its grey levels, so that
+it is stored and exported like a walk. No walk is that short.
+"""
 
 import numpy as np
 
@@ -6,11 +10,25 @@ from gaitid_model.arrays import Floats, Frames
 from gaitid_model.distance import distance_matrix
 from gaitid_model.windows import middle
 
+BITS = 8
+
 
 def gei(frames: Frames) -> Floats:
     """`[64, 44]`, of the frames that the model sees."""
-    mean: Floats = frames[middle(len(frames))].mean(axis=0, dtype=np.float32)
+    if is_gei(frames):
+        return np.divide(np.packbits(frames, axis=0)[0], 255, dtype=np.float32)
+    some = frames[middle(len(frames))]
+    mean: Floats = some.sum(axis=0, dtype=np.uint16) / np.float32(len(some))
     return mean
+
+
+def is_gei(frames: Frames) -> bool:
+    return len(frames) == BITS
+
+
+def as_frames(grey: Frames) -> Frames:
+    """A GEI of `[64, 44]` from 0 to 255."""
+    return np.unpackbits(grey[None], axis=0)
 
 
 def gei_differences(probes: Floats, templates: Floats) -> Floats:

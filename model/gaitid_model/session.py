@@ -3,7 +3,7 @@
 import numpy as np
 import onnxruntime
 
-from gaitid_model.arrays import Floats, Frames
+from gaitid_model.arrays import Floats, Inputs
 from gaitid_model.bundle import GRAPHS, WEIGHTS, Bundle, GraphName
 
 INPUT, OUTPUT, BATCH = "windows", "embeddings", "batch"
@@ -39,7 +39,7 @@ class Session:
         """ONNX Runtime takes the CPU without a word where CUDA does not load."""
         return bool(self._session.get_providers()[0] == CUDA_PROVIDER)
 
-    def __call__(self, windows: Frames) -> Floats:
-        """`[batch, 48, 64, 44]` to `[batch, parts, channels]`."""
-        embeddings: Floats = self._session.run([OUTPUT], {INPUT: windows})[0] * self._gain
+    def __call__(self, inputs: Inputs) -> Floats:
+        """A batch of the manifest's `inputs` to `[batch, parts, channels]`."""
+        embeddings: Floats = self._session.run([OUTPUT], {INPUT: inputs})[0] * self._gain
         return embeddings

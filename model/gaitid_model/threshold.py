@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from gaitid_model.arrays import Floats, Frames, Integers
-from gaitid_model.gei import gei, gei_differences
+from gaitid_model.gei import gei, gei_differences, is_gei
 
 DEFAULT_RATE = 0.01
 # The tail is fitted between these shares of the comparisons.
@@ -127,5 +127,6 @@ class Strangers(BaseModel, frozen=True):
     def share(self, probe: Frames, template: Frames) -> float:
         """How much of the gallery's threshold these two sequences get, at most 1."""
         alike = self.likeness.share(gei_differences(gei(probe)[None], gei(template)[None]))
-        short = np.interp(max(len(probe), len(template)), list(SHORT), list(SHORT.values()))
+        frames = max(math.inf if is_gei(walk) else len(walk) for walk in (probe, template))
+        short = np.interp(frames, list(SHORT), list(SHORT.values()))
         return float(alike.item() * short)

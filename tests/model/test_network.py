@@ -45,7 +45,7 @@ def test_weights_survive_saving(small):
 
 def test_other_files_are_refused_as_weights(small):
     for data in (b"", b"not weights", small.files["projection.safetensors"]):
-        with pytest.raises(ExportError, match="not GaitASMS weights"):
+        with pytest.raises(ExportError, match="not gaitid weights"):
             load_network(data)
 
 

@@ -21,7 +21,7 @@ class Sheet(NamedTuple):
 
 def tables(scores: Scores) -> list[Table]:
     """For a terminal of 80 columns or more."""
-    return [_table(sheet) for sheet in sheets(scores)]
+    return [as_table(sheet) for sheet in sheets(scores)]
 
 
 def sheets(scores: Scores) -> list[Sheet]:
@@ -32,7 +32,7 @@ def view_name(view: str) -> str:
     return view or "(none)"
 
 
-def _table(sheet: Sheet) -> Table:
+def as_table(sheet: Sheet) -> Table:
     table = Table(
         title=Text(sheet.title, style="bold"),
         title_justify="left",

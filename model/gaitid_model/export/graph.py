@@ -21,6 +21,9 @@ RUNTIME = "com.microsoft"
 class Graph:
     """Values are names. ONNX Runtime computes all that depends only on weights once, at load."""
 
+    input_type: int = TensorProto.UINT8
+    input_shape: tuple[int, ...] = (WINDOW, HEIGHT, WIDTH)
+
     def __init__(self, weights: bytes) -> None:
         self._nodes: list[NodeProto] = []
         self._tensors: list[TensorProto] = []
@@ -73,11 +76,7 @@ class Graph:
         graph = helper.make_graph(
             [*self._nodes, helper.make_node("Identity", [result], [OUTPUT])],
             "gaitid",
-            [
-                helper.make_tensor_value_info(
-                    INPUT, TensorProto.UINT8, [BATCH, WINDOW, HEIGHT, WIDTH]
-                )
-            ],
+            [helper.make_tensor_value_info(INPUT, self.input_type, [BATCH, *self.input_shape])],
             [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, [BATCH, *embedding_shape])],
             self._tensors,
         )

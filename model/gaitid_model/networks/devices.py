@@ -1,11 +1,12 @@
 """Where PyTorch runs a network."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 import torch
 
 from gaitid_model.errors import ModelError
-from gaitid_model.networks.gaitasms import GaitASMS
+
+N = TypeVar("N", bound=torch.nn.Module)
 
 
 def choose_device(choice: Literal["auto", "cuda", "cpu"], index: int = 0) -> torch.device:
@@ -20,7 +21,7 @@ def choose_device(choice: Literal["auto", "cuda", "cpu"], index: int = 0) -> tor
     return torch.device("cuda", index)
 
 
-def place(network: GaitASMS, device: torch.device) -> GaitASMS:
+def place(network: N, device: torch.device) -> N:
     """Move `network`, with its kernels channels-last; the activations then follow them."""
     for kernel in network.to(device).parameters():
         if kernel.ndim > 3:

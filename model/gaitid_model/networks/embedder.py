@@ -1,6 +1,7 @@
 """Sequences to embeddings in PyTorch, for weights that have no graph yet or are pooled whole."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -9,8 +10,11 @@ from torch import Tensor
 
 from gaitid_model.arrays import Floats, Frames
 from gaitid_model.errors import ModelError
+from gaitid_model.gei import gei
+from gaitid_model.networks.dcrm import DCRM
 from gaitid_model.networks.devices import place
 from gaitid_model.networks.gaitasms import PARTS, GaitASMS
+from gaitid_model.networks.kinds import Network
 from gaitid_model.windows import Pooling, pool_windows, to_windows
 
 SEQUENCES_AT_ONCE = {"cuda": 64, "cpu": 1}
@@ -22,10 +26,14 @@ PIECE = 256
 
 
 class Embedder:
-    def __init__(self, network: GaitASMS, device: torch.device, pooling: Pooling) -> None:
-        """It moves `network` to the device and sets it to inference."""
-        self._network = place(network, device).eval()
-        self.device, self._pooling = device, pooling
+    def __init__(self, network: Network, device: torch.device, pooling: Pooling) -> None:
+        """It moves `network` to the device and sets it to inference. DCRM ignores `pooling`."""
+        network, self.device = place(network, device).eval(), device
+        self._embed = (
+            partial(_of_geis, network, device)
+            if isinstance(network, DCRM)
+            else _OfFrames(network, device, pooling)
+        )
 
     def each(self, sequences: Iterable[Frames]) -> Iterator[Floats]:
         remaining = iter(sequences)
@@ -35,7 +43,19 @@ class Embedder:
                 raise ModelError("The network gives embeddings that are not finite.")
             yield from embeddings
 
-    def _embed(self, sequences: Sequence[Frames]) -> Floats:
+
+@torch.inference_mode()
+def _of_geis(network: DCRM, device: torch.device, sequences: Sequence[Frames]) -> Floats:
+    geis = torch.from_numpy(np.stack(list(map(gei, sequences))))
+    embeddings: Floats = network(geis.to(device)).cpu().numpy()
+    return embeddings
+
+
+class _OfFrames:
+    def __init__(self, network: GaitASMS, device: torch.device, pooling: Pooling) -> None:
+        self._network, self.device, self._pooling = network, device, pooling
+
+    def __call__(self, sequences: Sequence[Frames]) -> Floats:
         """`[sequences, 64, channels]`. CUDA computes in fp16, as the service's graph does."""
         on_gpu = self.device.type == "cuda"
         with (

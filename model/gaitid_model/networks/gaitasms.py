@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gaitid_model.architecture import Architecture
+from gaitid_model.architecture import AsmsArchitecture
 from gaitid_model.networks.blocks import ASRE, LEAK, DilatedBlock, PlainBlock, max_pool
 
 PARTS = 64
@@ -17,7 +17,9 @@ GEM_FLOOR = 1e-6
 
 
 class GaitASMS(nn.Module):
-    """Silhouettes to an embedding of 64 horizontal parts. `Architecture` explains the options."""
+    """Silhouettes to an embedding of 64 horizontal parts. Its architecture explains the options."""
+
+    parts = PARTS
 
     def __init__(
         self,
@@ -30,7 +32,7 @@ class GaitASMS(nn.Module):
         literal_edges: bool = False,
     ) -> None:
         super().__init__()
-        self.architecture = Architecture(
+        self.architecture = AsmsArchitecture(
             width=width,
             deep=deep,
             strips=strips,
@@ -62,7 +64,7 @@ class GaitASMS(nn.Module):
         self.norm = nn.BatchNorm1d(self.channels)
 
     @classmethod
-    def of(cls, architecture: Architecture, *, literal_edges: bool = False) -> Self:
+    def of(cls, architecture: AsmsArchitecture, *, literal_edges: bool = False) -> Self:
         return cls(**architecture.model_dump(exclude={"name"}), literal_edges=literal_edges)
 
     @property

@@ -7,29 +7,33 @@ from typing import Any
 import safetensors.numpy
 import safetensors.torch
 import torch
+from pydantic import TypeAdapter
 from safetensors import SafetensorError
 
 from gaitid_model.architecture import Architecture
 from gaitid_model.bundle import Preprocessing
 from gaitid_model.errors import ExportError
-from gaitid_model.networks.gaitasms import GaitASMS
+from gaitid_model.networks.kinds import Network, build
 
 VARIANT = "gaitid.architecture"
 
 
-def load_network(weights: bytes, *, literal_edges: bool = False) -> GaitASMS:
+def load_network(weights: bytes, *, literal_edges: bool = False) -> Network:
     """The network that `weights` belong to, in fp32 and ready for inference."""
     try:
         tensors = safetensors.torch.load(weights)
-        fields = json.loads(_variant(weights) or "{}") | {"width": len(tensors["stem.weight"])}
-        network = GaitASMS.of(Architecture(**fields), literal_edges=literal_edges)
+        fields = _stated(weights)
+        if fields["name"] == "gaitasms":
+            fields["width"] = len(tensors["stem.weight"])
+        architecture: Architecture = TypeAdapter(Architecture).validate_python(fields)
+        network = build(architecture, literal_edges=literal_edges)
         network.load_state_dict(tensors)
     except (SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
-        raise ExportError(f"These are not GaitASMS weights in safetensors form: {error}") from error
+        raise ExportError(f"These are not gaitid weights in safetensors form: {error}") from error
     return network.eval()
 
 
-def save_network(network: GaitASMS) -> bytes:
+def save_network(network: Network) -> bytes:
     variant = network.architecture.variant
     return safetensors.torch.save(
         {
@@ -46,13 +50,17 @@ def model_id(weights: bytes) -> str:
     digest = hashlib.sha256((Preprocessing().model_dump_json() + _variant(weights)).encode())
     for name, tensor in sorted(safetensors.numpy.load(weights).items()):
         digest.update(name.encode() + tensor.tobytes())
-    return f"gaitasms-{digest.hexdigest()[:12]}"
+    return f"{_stated(weights)['name']}-{digest.hexdigest()[:12]}"
 
 
 def read_header(weights: bytes) -> tuple[dict[str, Any], int]:
     """A safetensors file's table of contents, and the offset at which its tensors begin."""
     end = 8 + int.from_bytes(weights[:8], "little")
     return json.loads(weights[8:end]), end
+
+
+def _stated(weights: bytes) -> dict[str, Any]:
+    return {"name": "gaitasms", **json.loads(_variant(weights) or "{}")}
 
 
 def _variant(weights: bytes) -> str:

@@ -16,9 +16,15 @@ def unpack(bits: Tensor) -> Tensor:
     return ((bits[..., None] >> shifts) & 1).reshape(*bits.shape[:2], HEIGHT, WIDTH).float()
 
 
-def augment(x: Tensor, shares: Augmentation) -> Tensor:
+def mean_frames(bits: Tensor) -> Tensor:
+    """`[B, T, 352]` to each clip's GEI, as a clip of one grey frame."""
+    counts = [((bits >> shift) & 1).sum(dim=1, dtype=torch.int16) for shift in range(7, -1, -1)]
+    return torch.stack(counts, dim=2).view(-1, 1, HEIGHT, WIDTH) / bits.shape[1]
+
+
+def augment(x: Tensor, shares: Augmentation, *, grey: bool = False) -> Tensor:
     for share, change in (
-        (shares.jitter, jitter),
+        (shares.jitter, warp if grey else jitter),
         (shares.coat, coat),
         (shares.bag, bag),
         (shares.mirror, mirror),
@@ -51,7 +57,10 @@ def erase(x: Tensor) -> Tensor:
 
 def jitter(x: Tensor) -> Tensor:
     """Another camera's tilt and scale, and another segmenter's thicker or thinner outline."""
+    return (warp(x) > 0.5 + _uniform(x, -0.3, 0.3)).float()
 
+
+def warp(x: Tensor) -> Tensor:
     def within(size: float) -> Tensor:
         return _uniform(x, -size, size)
 
@@ -61,7 +70,7 @@ def jitter(x: Tensor) -> Tensor:
     source_x = across * (1 + within(0.04)) + (tilt + within(0.04)) * down + within(1.0)
     source_y = down * (1 + within(0.02)) - tilt * across + within(0.7)
     grid = torch.stack([source_x * 2 / WIDTH, source_y * 2 / HEIGHT], dim=-1)[:, 0]
-    return (functional.grid_sample(x, grid, align_corners=False) > 0.5 + within(0.3)).float()
+    return functional.grid_sample(x, grid, align_corners=False)
 
 
 def coat(x: Tensor) -> Tensor:

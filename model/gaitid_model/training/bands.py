@@ -14,9 +14,9 @@ from gaitid_model.networks.blocks import ASRE, LEAK, max_pool
 from gaitid_model.networks.gaitasms import PARTS, GaitASMS
 
 
-def for_each_part(values: Tensor) -> Tensor:
-    """`[N, bands]` to `[N, 64]`. Each row of the body is a part in both of ASRE's branches."""
-    return values[:, None, :, None].expand(-1, 2, -1, PARTS // 2 // values.shape[1]).flatten(1)
+def for_each_part(values: Tensor, parts: int = PARTS) -> Tensor:
+    """`[N, bands]` to `[N, parts]`. Each row of the body is a part in both of ASRE's branches."""
+    return values[:, None, :, None].expand(-1, 2, -1, parts // 2 // values.shape[1]).flatten(1)
 
 
 def pooled_bands(network: GaitASMS, clips: Tensor) -> Tensor:

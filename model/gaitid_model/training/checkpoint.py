@@ -28,7 +28,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         content = dict(torch.load(path, "cpu", weights_only=True))
     except Exception as error:  # Unpickling raises a dozen types for a damaged file.
         raise ExportError(
-            f"{path} is not GaitASMS weights in safetensors form, nor a whole PyTorch checkpoint "
+            f"{path} is not gaitid weights in safetensors form, nor a whole PyTorch checkpoint "
             "that holds only tensors and plain values."
         ) from error
     if content.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:

@@ -11,7 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from gaitid_model.errors import TrainingError
 from gaitid_model.networks.devices import place
-from gaitid_model.networks.gaitasms import GaitASMS
+from gaitid_model.networks.kinds import Network, build
 from gaitid_model.sequences import Packed
 from gaitid_model.training import optimisers
 from gaitid_model.training.clips import Clips
@@ -26,12 +26,12 @@ class Learner:
         recipe: Recipe,
         sequences: Sequence[Packed],
         processes: Processes,
-        network: GaitASMS | None = None,
+        network: Network | None = None,
     ) -> None:
         """It trains `network` in place, or a new one."""
         torch.manual_seed(recipe.seed)
         torch.backends.cudnn.benchmark = True
-        self.network = place(network or GaitASMS.of(recipe.network), processes.device).train()
+        self.network = place(network or build(recipe.network), processes.device).train()
         _freeze(self.network, recipe.optimiser.frozen)
         self._clips = Clips(sequences, processes.device)
         subjects = min(recipe.batch.subjects, self._clips.subjects)
@@ -84,7 +84,7 @@ class Learner:
             optimiser.load_state_dict(saved)
 
 
-def _freeze(network: GaitASMS, names: Sequence[str]) -> None:
+def _freeze(network: Network, names: Sequence[str]) -> None:
     for name in names:
         chosen = [p for key, p in network.named_parameters() if f"{key}.".startswith(f"{name}.")]
         if not chosen:

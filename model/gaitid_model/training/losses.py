@@ -1,4 +1,4 @@
-"""GaitASMS's two losses, each a mean over the parts, for P subjects with K clips each."""
+"""The two losses, each a mean over the parts, for P subjects with K clips each."""
 
 import torch
 from torch import Tensor

@@ -11,9 +11,10 @@ from torch.utils.checkpoint import checkpoint
 
 from gaitid_model.arrays import HEIGHT, WIDTH
 from gaitid_model.errors import TrainingError
-from gaitid_model.networks.gaitasms import PARTS, GaitASMS
+from gaitid_model.networks.dcrm import DCRM
+from gaitid_model.networks.kinds import Network
 from gaitid_model.training import losses
-from gaitid_model.training.augment import augment, unpack
+from gaitid_model.training.augment import augment, mean_frames, unpack
 from gaitid_model.training.bands import for_each_part, pooled_bands
 from gaitid_model.training.processes import Processes
 from gaitid_model.training.recipe import Recipe
@@ -39,16 +40,20 @@ class Objective(nn.Module):
     """
 
     def __init__(
-        self, network: GaitASMS, subjects: int, recipe: Recipe, processes: Processes
+        self, network: Network, subjects: int, recipe: Recipe, processes: Processes
     ) -> None:
         super().__init__()
         device, running = processes.device, recipe.running
         self.network, self._recipe, self._processes = network, recipe, processes
-        self.classifier = nn.Parameter(
-            torch.randn(PARTS, network.channels, subjects).to(device) * network.channels**-0.5
-        )
+        classifier = torch.randn(network.parts, network.channels, subjects)
+        self.classifier = nn.Parameter(classifier.to(device) * network.channels**-0.5)
+        self._on_geis = isinstance(network, DCRM)
         on_gpu = device.type == "cuda"
-        self._bf16 = on_gpu and running.bf16 and torch.cuda.is_bf16_supported(False)
+        self._bf16 = running.bf16 and (
+            torch.cuda.is_bf16_supported(False)
+            if on_gpu
+            else self._on_geis and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        )
         self._generator = (
             torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
         )
@@ -81,15 +86,18 @@ class Objective(nn.Module):
         return self._fast_measures(batch.flatten(0, 1), subjects)
 
     def _clips(self, bits: Tensor) -> Tensor:
-        clips = augment(unpack(bits.flatten(0, 1)), self._recipe.augmentation)
-        return clips.view(*bits.shape[:3], HEIGHT, WIDTH)
+        clips = (mean_frames if self._on_geis else unpack)(bits.flatten(0, 1))
+        clips = augment(clips, self._recipe.augmentation, grey=self._on_geis)
+        return clips.view(*bits.shape[:2], -1, HEIGHT, WIDTH)
 
-    def _pooled(self, network: GaitASMS, clips: Tensor) -> Tensor:
+    def _pooled(self, network: Network, clips: Tensor) -> Tensor:
         with torch.autocast(clips.device.type, torch.bfloat16, enabled=self._bf16):
+            if isinstance(network, DCRM):
+                return network.pooled(clips[:, 0, 0])
             return pooled_bands(network, clips)
 
     def _measures(self, pooled: Tensor, subjects: Tensor) -> Tensor:
-        choice, targets = self._recipe.loss, for_each_part(subjects)
+        choice, targets = self._recipe.loss, for_each_part(subjects, self.network.parts)
         embeddings = self.network.head(pooled).unflatten(0, (len(subjects), -1))
         distances = losses.part_distances(embeddings)
         if choice.neck:
@@ -110,8 +118,8 @@ class Objective(nn.Module):
                 f"A batch of {clips} clips cannot be shared among {groups} processes and passes. "
                 "Change batch.subjects or batch.clips."
             )
-        if asked:
-            return asked
+        if asked or self._on_geis:
+            return asked or 1
         device, own = self._processes.device, clips // groups
         room: float = CPU_MEMORY
         if device.type == "cuda":

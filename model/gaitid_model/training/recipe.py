@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from gaitid_model.architecture import Architecture
+from gaitid_model.architecture import Architecture, AsmsArchitecture
 from gaitid_model.arrays import HEIGHT
 from gaitid_model.errors import TrainingError
 
@@ -81,7 +81,7 @@ class Running(Section):
 
     compile: bool = True
     bf16: bool = True
-    """These two apply on a GPU."""
+    """These two apply on a GPU; bf16 also to DCRM on a CPU that has it."""
     passes: int = Field(0, ge=0)
     """Each process takes its clips through the network in this many groups; 0 fits the memory."""
     checkpoint_seconds: float = Field(60, ge=0)
@@ -95,7 +95,7 @@ class Recipe(Section):
     minutes: float = Field(0, ge=0)
     """Unless it is 0, this sets the length of the run in place of `steps`."""
     seed: int = Field(0, ge=0, lt=2**63)
-    network: Architecture = Architecture()
+    network: Architecture = AsmsArchitecture()
     batch: Batch = Batch()
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()
@@ -103,9 +103,9 @@ class Recipe(Section):
     running: Running = Running()
 
     @model_validator(mode="after")
-    def _strips_need_the_whole_body(self) -> Self:
-        if self.network.strips and self.batch.bands > 1:
-            raise ValueError("network.strips needs batch.bands = 1")
+    def _has_bands_only_if_it_can(self) -> Self:
+        if self.batch.bands > 1 and not self.network.trains_in_bands:
+            raise ValueError("with network.strips, and with DCRM, batch.bands must be 1")
         return self
 
     def changed(self, *layers: Mapping[str, Any]) -> Self:
@@ -114,6 +114,8 @@ class Recipe(Section):
         for layer in layers:
             # Steps that are asked for later win over minutes that were asked for earlier.
             for key, value in _flatten({"minutes": 0, **layer} if "steps" in layer else layer):
+                if key == "network.name" and value != self.network.name:
+                    raise TrainingError("network.name is the recipe's. Choose another --recipe.")
                 if key not in known:
                     similar = [name for name in known if name.endswith(key.rpartition(".")[2])]
                     advice = f"Is it {similar[0]}?" if similar else "See `gaitid recipes NAME`."
@@ -128,8 +130,7 @@ class Recipe(Section):
             return self.model_validate(fields)
         except ValidationError as error:
             faults = (
-                f"{'.'.join(map(str, fault['loc'])) or 'recipe'}: {fault['msg']}"
-                for fault in error.errors()
+                f"{_key(fault['loc']) or 'recipe'}: {fault['msg']}" for fault in error.errors()
             )
             raise TrainingError("; ".join(faults)) from None
 
@@ -149,6 +150,11 @@ def parse_setting(text: str) -> tuple[str, Any]:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return key.strip(), value.strip()
+
+
+def _key(location: tuple[int | str, ...]) -> str:
+    """Pydantic puts the network's name between `network` and its field."""
+    return ".".join(str(step) for step in location if step not in ("gaitasms", "dcrm"))
 
 
 def _flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from gaitid_model.architecture import Architecture
+from gaitid_model.architecture import Architecture, DcrmArchitecture
 from gaitid_model.errors import TrainingError
 from gaitid_model.training.recipe import Augmentation, Batch, Loss, Optimiser, Recipe
 
+USUAL = {"gaitasms": "gaitasms-base", "dcrm": "dcrm"}
 FINE_TUNING_STEPS = 2000
 FINE_TUNING_RATE_SHARE = 0.1
 
@@ -39,6 +40,15 @@ _OU_MVLP = _CASIA_B.changed(
         "optimiser": {"learning_rate": 4e-4, "weight_decay": 0, "drops": (60 / 130, 110 / 130)},
     }
 )
+_DCRM = Recipe(
+    steps=6000,
+    network=DcrmArchitecture(),
+    batch=Batch(subjects=16, clips=4, frames=96, bands=1),
+    augmentation=Augmentation(pace=0, short=0, coat=0.3, random_mask=0),
+    loss=Loss(neck=False),
+    optimiser=Optimiser(learning_rate=0.015),
+)
+_DCRM_CLOSED_SET = _DCRM.changed({"steps": 1000})
 _NO_MASK = {"augmentation.random_mask": 0}
 _NO_ASRE = {"network.strips": True}
 _NO_MSTA = {"network.plain_temporal": True}
@@ -63,6 +73,8 @@ _ABLATIONS: dict[str, tuple[str, float, dict[str, Any]]] = {
 RECIPES = {
     "gaitasms-base": Named("The paper's network, with gaitid's training", Recipe()),
     "gaitasms-small": Named("Half the width; a quarter of the arithmetic", _SMALL),
+    "dcrm": Named("The light network, which sees one gait energy image of a walk", _DCRM),
+    "dcrm-closed-set": Named("The same, as `gaitid crossvalidate` trains it", _DCRM_CLOSED_SET),
     "paper-casia-b": Named("As published (paper: 93.5)", _CASIA_B),
     "paper-ou-mvlp": Named("As published, with the deeper network", _OU_MVLP),
 } | {
@@ -83,7 +95,7 @@ def for_fine_tuning(recipe: Recipe, network: Architecture) -> Recipe:
         {
             "network": network.model_dump(),
             "steps": FINE_TUNING_STEPS,
-            "batch.bands": 1 if network.strips else recipe.batch.bands,
+            "batch.bands": recipe.batch.bands if network.trains_in_bands else 1,
             "optimiser.learning_rate": recipe.optimiser.learning_rate * FINE_TUNING_RATE_SHARE,
         }
     )

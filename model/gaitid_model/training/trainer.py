@@ -162,7 +162,8 @@ class Trainer:
     def _origin(self) -> str:
         job, subjects = self._job, len(subjects_of(self._job.training))
         origin = (
-            f"GaitASMS trained by gaitid for {self._position.step:,} steps on "
+            f"{type(self._learner.network).__name__} trained by gaitid for "
+            f"{self._position.step:,} steps on "
             f"{len(job.training):,} sequences of {subjects:,} subjects of {job.data_name}."
         )
         if job.init:

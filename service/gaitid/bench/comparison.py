@@ -50,6 +50,8 @@ class Plan(NamedTuple):
 
 def compare(settings: Settings, plan: Plan, say: Callable[[str], None]) -> Report:
     """In a new, temporary gallery. Of `settings`, only the model and how it runs are used."""
+    if settings.load_bundle().manifest.takes_gei:
+        raise SetupError("The baseline is GaitASMS's. Give such a model, or leave out --model.")
     chosen = settings.model_dump(include={"model", "device", "cpu_precision", "decoders"})
     chosen = {name: value for name, value in chosen.items() if value is not None}
     with tempfile.TemporaryDirectory(prefix="gaitid-bench-") as scratch:

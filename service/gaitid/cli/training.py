@@ -15,6 +15,7 @@ from gaitid.cli.options import (
     need_train_extra,
     read_settings,
 )
+from gaitid.errors import SetupError
 
 INTERRUPTED = 130
 
@@ -29,6 +30,11 @@ PartitionFile = Annotated[
         help="JSON with TRAIN_SET and TEST_SET subjects.",
     ),
 ]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one field, as in batch.clips=8."),
+]
+Steps = Annotated[int | None, Option(min=0, show_default="the recipe's")]
 CacheFolder = Annotated[
     Path | None,
     Option(
@@ -43,21 +49,21 @@ CacheFolder = Annotated[
 def train(
     data: DataFolder,
     out: Annotated[Path, Option(help="The run's folder. An unfinished run in it is resumed.")],
-    recipe: Annotated[str, Option(help="One that `gaitid recipes` lists.")] = "gaitasms-base",
-    steps: Annotated[int | None, Option(min=0, show_default="the recipe's")] = None,
+    recipe: Annotated[
+        str | None,
+        Option(help="One that `gaitid recipes` lists.", show_default="gaitasms-base, or --init's"),
+    ] = None,
+    steps: Steps = None,
     minutes: Annotated[
         float | None, Option(min=0.001, help="Train for this long, in place of --steps.")
     ] = None,
     init: Annotated[
-        str | None, Option(help="Fine-tune base, small, a bundle, a run or a checkpoint.")
+        str | None, Option(help="Fine-tune base, small, dcrm, a bundle, a run or a checkpoint.")
     ] = None,
     config: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="TOML that changes the recipe.")
     ] = None,
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change one field, as in batch.clips=8."),
-    ] = None,
+    settings: Changes = None,
     partition: PartitionFile = None,
     terms: Annotated[
         str | None, Option(help="What the weights may be used for.", show_default="those of --init")
@@ -72,18 +78,14 @@ def train(
     need_train_extra("torch", "onnx")
     from gaitid.offline import train as command
     from gaitid.offline.data import Data
-    from gaitid_model.training.recipe import parse_setting
     from gaitid_model.training.run import Run
 
-    changes: dict[str, Any] = dict(map(parse_setting, settings or []))
-    changes |= {} if steps is None else {"steps": steps}
-    changes |= {} if minutes is None else {"minutes": minutes}
     finished = command.train(
         Data(data, fps, cache_dir),
         Run(out),
         recipe_name=recipe,
         config=config,
-        changes=changes,
+        changes=_changes(settings, steps=steps, minutes=minutes),
         partition_file=partition,
         init=init,
         terms=terms,
@@ -150,6 +152,37 @@ def evaluate(
 
 
 @app.command()
+def crossvalidate(
+    data: DataFolder,
+    out: Annotated[Path, Option(help="Folder for the scores. Its finished folds are reused.")],
+    folds: Annotated[int, Option(min=1, max=10, help="Run only the first few of the 10.")] = 10,
+    ablation: Annotated[
+        bool, Option("--ablation", help="Also each branch alone, with and without BCGR.")
+    ] = False,
+    steps: Steps = None,
+    settings: Changes = None,
+    subjects: Annotated[str | None, Option(help="As in 001..074.", show_default="all")] = None,
+    fps: Fps = None,
+    cache_dir: CacheFolder = None,
+    device: Device = None,
+) -> None:
+    """Score DCRM as its paper does: train on nine tenths of everybody's walks, name the rest."""
+    need_train_extra("torch")
+    from gaitid.offline import crossvalidate as command
+    from gaitid.offline.data import Data
+
+    command.crossvalidate(
+        Data(data, fps, cache_dir),
+        out,
+        folds=folds,
+        ablation=ablation,
+        selection=subjects,
+        changes=_changes(settings, steps=steps),
+        device=read_settings(device=device).device,
+    )
+
+
+@app.command()
 def explain(
     walk: WalkPath,
     model: AnyModel = None,
@@ -163,9 +196,21 @@ def explain(
     need_train_extra("torch", "matplotlib")
     from gaitid.datasets.folders import read_sequence
     from gaitid_model.explanation import draw, explain
+    from gaitid_model.networks.gaitasms import GaitASMS
     from gaitid_model.networks.sources import read_source
     from gaitid_model.networks.weights import load_network
 
     network = load_network(read_source(read_settings(model=model).model).weights)
+    if not isinstance(network, GaitASMS):
+        raise SetupError(
+            "These maps are GaitASMS's. `gaitid inspect` draws the GEI that DCRM sees."
+        )
     draw(explain(network, read_sequence(walk, fps).frames), frames, out)
     print(f"Wrote {out}.")
+
+
+def _changes(settings: list[str] | None, **options: float | None) -> dict[str, Any]:
+    from gaitid_model.training.recipe import parse_setting
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return dict(map(parse_setting, settings or [])) | given

@@ -1,4 +1,7 @@
-"""The one thread that runs the model, fed by a bounded queue of windows from all requests."""
+"""The one thread that runs the model, fed by a bounded queue of windows from all requests.
+
+A model that takes GEIs has one for each sequence, in place of its windows.
+"""
 
 import logging
 import math
@@ -8,16 +11,18 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaitid.errors import SetupError, Unavailable, Unusable, stopping
 from gaitid.inference.device import open_sessions
 from gaitid.settings import DeviceChoice
-from gaitid_model.arrays import Floats, Frames
+from gaitid_model.arrays import Floats, Frames, Inputs
 from gaitid_model.bundle import TOLERANCE, Bundle, Device
 from gaitid_model.distance import relative_error
-from gaitid_model.windows import pool_windows, to_windows
+from gaitid_model.windows import pool_windows
 
 # About a second of work for a GPU, and for two cores five seconds, or a minute in fp32.
 CAPACITY: dict[Device, int] = {"cuda": 1024, "cpu": 64}
@@ -56,7 +61,7 @@ class Worker:
         self.device, self._sessions = open_sessions(bundle, device)
         self.capacity = capacity or CAPACITY[self.device]
         self._bundle, self._on_fault = bundle, on_fault
-        self._queue: deque[tuple[_Job, Frames]] = deque()
+        self._queue: deque[tuple[_Job, Inputs]] = deque()
         self._changed = threading.Condition()
         self._stopped = False
         self._seconds_a_window = 0.0
@@ -71,7 +76,8 @@ class Worker:
         """Prove every session right on this device. Run first, it also warms them up."""
         window, expected = self._bundle.known_answer
         for size in self._sessions:
-            error = relative_error(self._submit(np.stack([window] * size)).result(), expected)
+            inputs = self._bundle.manifest.inputs(window).repeat(size, axis=0)
+            error = relative_error(self._submit(inputs).result(), expected)
             if error > TOLERANCE[self._bundle.graph_for(self.device)]:
                 raise SetupError(
                     f"On {self.device}, the model misses its known answer by {error:.1e}."
@@ -79,9 +85,9 @@ class Worker:
 
     def embed(self, frames: Frames) -> Future[Floats]:
         """Queue a sequence whole, or refuse it. This never waits."""
-        return self._submit(to_windows(frames))
+        return self._submit(self._bundle.manifest.inputs(frames))
 
-    def _submit(self, windows: Frames) -> Future[Floats]:
+    def _submit(self, windows: Inputs) -> Future[Floats]:
         job = _Job(len(windows))
         job.result.set_running_or_notify_cancel()
         with self._changed:
@@ -104,11 +110,12 @@ class Worker:
         self._thread.join()
 
     def _run(self) -> None:
-        batch: list[tuple[_Job, Frames]] = []
+        batch: list[tuple[_Job, Inputs]] = []
         try:
             while batch := self._next_batch():
                 start = time.perf_counter()
-                embeddings = self._sessions[len(batch)](np.stack([window for _, window in batch]))
+                inputs: NDArray[Any] = np.stack([window for _, window in batch])
+                embeddings = self._sessions[len(batch)](inputs)
                 self._seconds_a_window = (time.perf_counter() - start) / len(batch)
                 for (job, _), embedding in zip(batch, embeddings, strict=True):
                     job.collect(embedding)
@@ -120,7 +127,7 @@ class Worker:
             if not job.result.done():
                 job.result.set_exception(stopping())
 
-    def _next_batch(self) -> list[tuple[_Job, Frames]]:
+    def _next_batch(self) -> list[tuple[_Job, Inputs]]:
         """The largest batch that the waiting windows fill; none once the worker is stopped."""
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._stopped)

@@ -82,8 +82,11 @@ def describe_threshold(bundle: Bundle) -> str:
             f" For so small a sample it is tightened by {strangers.margin:.0%}, which leaves more "
             "people unknown; `gaitid calibrate` on more subjects that are new to it loosens it."
         )
-    if bundle.graph_for("cpu") != "int8":
-        text += " The model does not run well enough in 8 bits, so a CPU serves it in slower fp32."
+    if bundle.graph_for("cpu") != "int8" and not bundle.manifest.takes_gei:
+        text += (
+            " It has no 8-bit graph, so a CPU serves it in slower fp32. `gaitid export` makes one "
+            "for weights that run well enough in 8 bits."
+        )
     return text
 
 

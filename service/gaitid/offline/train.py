@@ -37,7 +37,7 @@ def train(
     data: Data,
     run: Run,
     *,
-    recipe_name: str,
+    recipe_name: str | None,
     config: Path | None,
     changes: Mapping[str, Any],
     partition_file: Path | None,
@@ -96,10 +96,15 @@ def train(
 
 
 def _recipe(
-    name: str, init: Source | None, config: Path | None, changes: Mapping[str, Any]
+    name: str | None, init: Source | None, config: Path | None, changes: Mapping[str, Any]
 ) -> Recipe:
-    recipe = recipes.named(name)
     network = load_network(init.weights).architecture if init else None
+    recipe = recipes.named(name or recipes.USUAL[network.name if network else "gaitasms"])
+    if network and network.name != recipe.network.name:
+        raise SetupError(
+            f"The recipe {name} is for {recipe.network.name}, and the model of --init is "
+            f"{network.name}. Leave out --recipe."
+        )
     if network:
         recipe = recipes.for_fine_tuning(recipe, network)
     try:
