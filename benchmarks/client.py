@@ -24,8 +24,8 @@ from benchmarks.harness import zip_folder
 from gaitid import Client
 from gaitid.bench.served import environment, running
 from gaitid.client import Walk
-from gaitid.datasets.folders import paths_of
 from gaitid.datasets.layouts import find_sequences
+from gaitid.datasets.paths import paths_of
 
 WALK = "casia-a/a04/walk-3/oblique"
 # The walk as it was recorded, and scaled to 1080 rows.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from gaitid.access.first_key import KEY_FILE, read_first_key
+from gaitid.access.key_file import KEY_FILE, read_first_key
 from gaitid.client import Client, ClientError
 from gaitid.errors import SetupError
 from gaitid.settings import Settings

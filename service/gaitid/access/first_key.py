@@ -7,11 +7,10 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from gaitid.access.key_file import KEY_FILE, read_first_key
 from gaitid.access.keys import KeyRequest, hash_of, insert_key, new_secret
 from gaitid.storage.database import Database
 from gaitid.storage.schema import api_keys
-
-KEY_FILE = "api-key"
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +33,6 @@ def ensure_first_key(database: Database, data_dir: Path) -> None:
             "No key of this database is in %s. If all are lost, run `gaitid keys create`.",
             data_dir / KEY_FILE,
         )
-
-
-def read_first_key(data_dir: Path) -> str:
-    path = data_dir / KEY_FILE
-    return path.read_text("utf-8").strip() if path.exists() else ""
 
 
 def _create(path: Path) -> str:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gaitid.datasets.folders import paths_of
 from gaitid.datasets.layouts import find_sequences
+from gaitid.datasets.paths import paths_of
 from gaitid.errors import SetupError
 from gaitid.ingest.files import File
 from gaitid.ingest.sequence import read_walk

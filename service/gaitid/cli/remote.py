@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 
+from gaitid.access.key_file import read_first_key
 from gaitid.cli.exits import Exit, Failure, exit_for
 from gaitid.cli.options import URL_VARIABLE, read_settings
 from gaitid.cli.output import print_json
@@ -65,6 +66,4 @@ def key_for(address: str, settings: Settings) -> str:
         return settings.api_key.get_secret_value()
     if not is_this_machine(host):
         raise Failure(f"The data folder's key is not sent to {host}. Set GAITID_API_KEY.", Exit.KEY)
-    # `access.first_key` reads it too, but importing SQLAlchemy would double each command's time.
-    file = settings.data_dir / "api-key"
-    return file.read_text("utf-8") if file.exists() else ""
+    return read_first_key(settings.data_dir)

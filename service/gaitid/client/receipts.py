@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from gaitid.datasets.folders import paths_of
+from gaitid.datasets.paths import paths_of
 
 
 class Receipts:

@@ -12,6 +12,7 @@ from zlib_ng import gzip_ng
 from gaitid.client.answers import Quality
 from gaitid.client.connection import Parts
 from gaitid.client.errors import Refused
+from gaitid.datasets.paths import paths_of
 from gaitid.errors import Problem, Unusable
 from gaitid.ingest.files import File, empty_sequence
 from gaitid.ingest.kinds import Kind
@@ -74,8 +75,6 @@ def _refusing(prefix: str) -> Iterator[None]:
 
 def _files_of(walk: Walk) -> list[File]:
     if isinstance(walk, str | os.PathLike) and Path(walk).is_dir():
-        from gaitid.datasets.folders import paths_of
-
         if not (paths := paths_of(Path(walk))):
             raise Unusable("empty_sequence", f"{walk} holds no frames. Name one walk's own folder.")
         return [_file(path, "") for path in paths]

@@ -15,8 +15,9 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from gaitid.datasets.cache import Cache, Row
-from gaitid.datasets.folders import paths_of, read_sequence
+from gaitid.datasets.folders import read_sequence
 from gaitid.datasets.layouts import Entry
+from gaitid.datasets.paths import paths_of
 from gaitid.errors import Problem
 from gaitid.pools import usable_cores
 from gaitid.terminal import Terminal
