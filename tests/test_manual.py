@@ -39,6 +39,7 @@ NOT_RUN = {
     "GAITID_BUNDLE=./work/out/run/bundle docker compose": "needs a Docker engine",
     "gaitid serve": "runs until it is stopped; it is what serves this test",
     "gaitid train": "trains for minutes or hours",
+    "gaitid crossvalidate": "trains for minutes or hours",
     "torchrun": "trains on several GPUs",
     "gaitid evaluate": "needs a data set, and most often a trained run",
     "gaitid explain": "needs a trained run",

@@ -17,6 +17,7 @@ class GalleryCheck(BaseModel):
     templates: int = Field(description="In the database.")
     indexed: int
     waiting: int = Field(description="Templates that this model has yet to embed.")
+    unusable: int = Field(description="Templates that are GEIs, if this model needs frames.")
     differences: int = Field(description="Templates that are missing, stale or wrong in the index.")
 
 

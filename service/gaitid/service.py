@@ -66,7 +66,7 @@ class Service:
         # On a CPU the model needs every core, and takes ten times as long as decoding.
         usual = min(usable_cores(), MAX_DECODERS) if self.worker.device == "cuda" else 0
         processes = usual if settings.decoders is None else settings.decoders
-        self.readers = Readers(processes)
+        self.readers = Readers(processes, takes_gei=bundle.manifest.takes_gei)
 
         # Apart, so that long uploads cannot hold up searches whose walks are already embedded,
         # nor either of them a refusal, nor an import any of these.
@@ -102,6 +102,13 @@ class Service:
         self.worker.check_known_answer()
         self.readers.start()
         self._upkeep.start()
+        for name, mirror in self._mirrors.follow_all().items():
+            if mirror.unusable:
+                log.warning(
+                    "Gallery %r has %d templates that are gait energy images. This model needs "
+                    "frames, so they are kept but not searched.",
+                    *(name, len(mirror.unusable)),
+                )
         self._ready = True
         log.info("Ready")
 

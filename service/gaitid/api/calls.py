@@ -42,7 +42,7 @@ class Door:
             settings.max_body_mb * 2**20,
             settings.upload_seconds,
             f"The request is over {settings.max_body_mb} MB. Send a walk as a zip of PNGs, a tree "
-            "in parts, and a large export through `gaitid gallery import`.",
+            "in parts, and a large export through `gaitid gallery import` without a URL.",
         )
         # Apart, so that a flood of uploads cannot keep an admin from acting.
         self.documents = Admission(

@@ -85,6 +85,9 @@ class Identification(BaseModel):
     )
     model: str
     quality: Quality
+    unusable_templates: int = Field(
+        0, description="The gallery's GEIs, which were not searched if this model needs frames."
+    )
 
 
 class Comparison(BaseModel):
@@ -104,6 +107,7 @@ class Verification(BaseModel):
     threshold: float = Field(description="The largest distance that is a match.")
     model: str
     quality: Quality
+    unusable_templates: int = Field(0, description="The same as for /identify, of this subject.")
 
 
 class Inspection(BaseModel):

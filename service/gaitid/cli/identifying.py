@@ -1,6 +1,6 @@
 """The commands that ask the service whose walk this is."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from typer import Option
@@ -8,6 +8,9 @@ from typer import Option
 from gaitid.cli.exits import Exit
 from gaitid.cli.options import DataDir, Gallery, Json, Normalise, SentFps, Url, WalkPath
 from gaitid.cli.output import describe, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from gaitid.client.answers import Identification, Verification
 
 app = typer.Typer()
 
@@ -31,14 +34,14 @@ def identify(
     if as_json:
         print_json(found)
     elif not found.candidates:
-        say("Unknown: the gallery has no walks.", describe(found.quality))
+        say("Unknown: the gallery has no walk to search.", describe(found.quality))
     else:
         verdict = "Unknown" if found.subject_id is None else f"Match: {found.subject_id}"
         say(f"{verdict} {_against(found.candidates[0].distance, found.threshold)}", "")
         rows = ((c.subject_id, f"{c.distance:.2f}", c.name) for c in found.candidates)
         print_table(("Candidate", "Distance", "Name"), rows)
         say("", describe(found.quality))
-    raise typer.Exit(Exit.OK if found.decision == "match" else Exit.NO_MATCH)
+    _end(found, as_json)
 
 
 @app.command()
@@ -63,6 +66,12 @@ def verify(
         verdict = "Match:" if found.decision == "match" else "No match with"
         say(f"{verdict} {subject} {_against(found.distance, found.threshold)}")
         say(describe(found.quality))
+    _end(found, as_json)
+
+
+def _end(found: "Identification | Verification", as_json: bool) -> NoReturn:
+    if found.unusable_templates and not as_json:
+        say(f"Not searched: {found.unusable_templates:,} GEIs, which this model cannot use.")
     raise typer.Exit(Exit.OK if found.decision == "match" else Exit.NO_MATCH)
 
 

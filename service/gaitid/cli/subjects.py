@@ -64,8 +64,11 @@ def show(
         return
     _print([found], as_json)
     say("", f"Metadata: {json.dumps(found.metadata, ensure_ascii=False)}", "")
-    rows = ((t.template_id, t.created_at, ", ".join(t.models)) for t in templates)
-    print_table(("Template", "Enrolled", "Models"), rows)
+    rows = (
+        (t.template_id, "GEI" if t.is_gei else "frames", t.created_at, ", ".join(t.models))
+        for t in templates
+    )
+    print_table(("Template", "Holds", "Enrolled", "Models"), rows)
 
 
 @app.command()

@@ -60,6 +60,7 @@ class Identification(Judgement):
     candidates: list[Candidate]
     """Nearest first, whatever the decision."""
     threshold: float
+    unusable_templates: int = 0
 
 
 class Verification(Judgement):
@@ -68,6 +69,7 @@ class Verification(Judgement):
     template_id: str
     distance: float
     threshold: float
+    unusable_templates: int = 0
 
 
 class Comparison(Judgement):
@@ -114,6 +116,7 @@ class SubjectRecord(Answer):
 class TemplateRecord(Answer):
     template_id: str
     models: list[str]
+    is_gei: bool = False
     created_at: datetime
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 from gaitid_model.arrays import HEIGHT, WIDTH, Floats, Frames
+from gaitid_model.gei import is_gei
 
 
 def pack_frames(frames: Frames) -> bytes:
@@ -23,6 +24,10 @@ def unpack_frames(data: bytes) -> Frames:
 def digest_of(packed_frames: bytes) -> bytes:
     """Equal for equal frames, whichever zlib packed them."""
     return hashlib.sha256(zlib_ng.decompress(packed_frames)).digest()
+
+
+def holds_gei(packed_frames: bytes) -> bool:
+    return is_gei(unpack_frames(packed_frames))
 
 
 def pack_vector(vector: Floats) -> bytes:

@@ -73,6 +73,7 @@ def insert_templates(
                 "template_id": template.template_id,
                 "created_at": template.created_at,
                 "digest": encoding.digest_of(template.packed_frames),
+                "is_gei": encoding.holds_gei(template.packed_frames),
             }
             for template in new
         ],

@@ -21,7 +21,7 @@ from gaitid.gallery.texts import Id, Metadata, Moment, Text
 from gaitid.ingest.limits import MAX_FRAMES
 from gaitid_model.arrays import HEIGHT, WIDTH
 
-FORMAT, VERSION = "gaitid-gallery", 1
+FORMAT, VERSION = "gaitid-gallery", 2
 FRAME_BYTES = HEIGHT * WIDTH // 8
 
 
@@ -110,9 +110,9 @@ def _check_header(text: bytes) -> None:
             "This is no gallery export. Give the file as it was written: UTF-8, not compressed, "
             "and not in a form.",
         )
-    if header.get("version") != VERSION:
+    if header.get("version") not in range(1, VERSION + 1):
         raise Unsupported(
             "unsupported_format",
-            f"The export has format {header.get('version')!r}, and this release reads format "
-            f"{VERSION}. Upgrade gaitid.",
+            f"The export has format {header.get('version')!r}, and this release reads formats "
+            f"up to {VERSION}. Upgrade gaitid.",
         )

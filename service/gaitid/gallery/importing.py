@@ -13,7 +13,7 @@ from sqlalchemy import Connection, select
 
 from gaitid.errors import Conflict
 from gaitid.gallery import changes, export_file
-from gaitid.gallery.encoding import digest_of, unpack_vectors
+from gaitid.gallery.encoding import digest_of, holds_gei, unpack_vectors
 from gaitid.gallery.enrolment import NewTemplate, insert_templates
 from gaitid.gallery.export_file import SubjectLine, TemplateLine, damaged
 from gaitid.gallery.store import Store
@@ -34,7 +34,8 @@ class Imported(BaseModel):
     subjects: int = Field(description="In the file.")
     templates: int = Field(description="In the file.")
     added: int = Field(description="The templates that the gallery did not have.")
-    to_embed: int = Field(description="Of those, the ones without an embedding of this model.")
+    to_embed: int = Field(description="Of those, the ones without an embedding of this model yet.")
+    unusable: int = Field(description="In the file: GEIs, if this model needs frames.")
 
 
 class Import:
@@ -43,6 +44,7 @@ class Import:
         self._subjects: dict[str, SubjectLine] = {}
         self._owners: dict[uuid.UUID, str] = {}
         self._walks: set[tuple[str, bytes]] = set()
+        self._unusable: set[uuid.UUID] = set()
 
     def run(self, caller: Caller) -> Imported:
         self._check_file()
@@ -57,7 +59,7 @@ class Import:
             details = self._ledger.write(caller.step(number), partial(self._add, *step))
             added, to_embed = added + details["templates"], to_embed + details["to_embed"]
         sizes = {"subjects": len(self._subjects), "templates": len(self._owners)}
-        return Imported(**sizes, added=added, to_embed=to_embed)
+        return Imported(**sizes, added=added, to_embed=to_embed, unusable=len(self._unusable))
 
     def _check_file(self) -> None:
         for line in export_file.read(self._file):
@@ -70,6 +72,8 @@ class Import:
                 self._embedding(line)
                 self._owners[line.template_id] = line.subject_id
                 self._walks.add((line.subject_id, digest_of(line.frames)))
+                if not self._store.takes_gei and holds_gei(line.frames):
+                    self._unusable.add(line.template_id)
 
     def _check_gallery(self) -> None:
         """Two galleries may use one id for two people. A shared walk shows that it is one, as
@@ -138,7 +142,8 @@ class Import:
         new = [t for t in new if (t.subject, digest_of(t.packed_frames)) not in known]
         if new:
             insert_templates(connection, self._store, gallery, new)
-        details = {"templates": len(new), "to_embed": sum(t.embedding is None for t in new)}
+        lacking = {t.template_id for t in new if t.embedding is None} - self._unusable
+        details = {"templates": len(new), "to_embed": len(lacking)}
         return Event("import", self._gallery, details=details)
 
     def _add_subjects(

@@ -24,6 +24,7 @@ class Comparison(NamedTuple):
     templates: int
     indexed: int
     waiting: int
+    unusable: int
     differences: int
 
 
@@ -35,6 +36,7 @@ class Mirror:
         self.index = new_index()
         self.waiting: set[int] = set()
         """Templates that have no vector of this model yet."""
+        self.unusable: set[int] = set()
 
     def follow(self, head: Head) -> None:
         """Come at least as far as `head`. Applying a change twice does no harm."""
@@ -47,10 +49,12 @@ class Mirror:
                 return
             if self._position:
                 log.warning("The database was restored, or is far ahead. Building an index again.")
-            index, waiting = self._new_index(), set[int]()
+            index, waiting, unusable = self._new_index(), set[int](), set[int]()
             for page in self._store.pages(self._gallery):
                 waiting |= _put(index, page)
-            self._position, self.waiting, self.index = head.position, waiting, index
+                unusable |= _unusable(page)
+            self._position, self.index = head.position, index
+            self.waiting, self.unusable = waiting, unusable
 
     def convert_some(self, converter: Converter) -> None:
         with self._lock:
@@ -68,7 +72,7 @@ class Mirror:
         templates, indexed, different = 0, len(held), set()
         for page in self._store.pages(self._gallery):
             templates += len(page)
-            ready = [entry for entry in page if entry.template not in waiting]
+            ready = [entry for entry in page if entry.usable and entry.template not in waiting]
             different |= {
                 entry.template
                 for entry in ready
@@ -76,13 +80,14 @@ class Mirror:
             }
         changed = position and self._store.changes(self._gallery, position)
         different = (different | held.keys()) - (changed[1] if changed else set())
-        return Comparison(templates, indexed, len(waiting), len(different))
+        return Comparison(templates, indexed, len(waiting), len(self.unusable), len(different))
 
     def _reread(self, templates: Collection[int]) -> None:
         entries = self._store.entries(templates)
         self.index.remove({*templates} - {entry.template for entry in entries if entry.vector})
         lacking = _put(self.index, entries)
         self.waiting = self.waiting.difference(templates) | lacking
+        self.unusable = self.unusable.difference(templates) | _unusable(entries)
 
 
 class Mirrors:
@@ -96,8 +101,8 @@ class Mirrors:
         with self._lock:
             return sum(len(mirror.waiting) for mirror in self._mirrors.values())
 
-    def current(self, head: Head) -> Index:
-        """The index with every template up to `head`. A search of fewer could miss the person."""
+    def current(self, head: Head) -> Mirror:
+        """With every usable template up to `head`. A search of fewer could miss the person."""
         mirror = self._follow(head)
         while mirror.waiting:
             if len(mirror.waiting) > CONVERTED_BY_A_SEARCH:
@@ -108,7 +113,7 @@ class Mirrors:
                     5,
                 )
             mirror.convert_some(self._converter)
-        return mirror.index
+        return mirror
 
     def follow_all(self) -> dict[str, Mirror]:
         """Catch up with every gallery, and forget those that are erased."""
@@ -135,8 +140,12 @@ class Mirrors:
 
 
 def _put(index: Index, entries: Sequence[Entry]) -> set[int]:
-    """Returns those that have no vector."""
+    """Returns those that wait for a vector."""
     if ready := [entry for entry in entries if entry.vector]:
-        templates, subjects, vectors = zip(*ready, strict=True)
+        templates, subjects, vectors, _ = zip(*ready, strict=True)
         index.add(templates, subjects, unpack_vectors(vectors))
-    return {entry.template for entry in entries if not entry.vector}
+    return {entry.template for entry in entries if entry.usable and not entry.vector}
+
+
+def _unusable(entries: Sequence[Entry]) -> set[int]:
+    return {entry.template for entry in entries if not entry.usable}

@@ -13,7 +13,7 @@ from gaitid.gallery.changes import no_gallery
 from gaitid.gallery.conversion import Converter
 from gaitid.gallery.encoding import unpack_frames
 from gaitid.gallery.index import Index
-from gaitid.gallery.mirrors import Mirrors
+from gaitid.gallery.mirrors import Mirror, Mirrors
 from gaitid.gallery.store import Holdings, Store, Subject
 from gaitid.gallery.texts import DEFAULT_GALLERY
 from gaitid_model.arrays import Floats, Frames
@@ -47,6 +47,8 @@ class Result(NamedTuple):
     """Distinct subjects, nearest first."""
     threshold: float
     """For the first hit."""
+    unusable: int = 0
+    """The templates that were left out, since they are GEIs and the model needs frames."""
 
     @property
     def match(self) -> Hit | None:
@@ -83,14 +85,21 @@ class Searcher:
         self._lock = threading.Lock()
 
     def identify(self, gallery: str, probe: Probe, top_k: int) -> Result:
-        return undisturbed(lambda: self._search(self._index(gallery), probe, top_k))
+        def attempt() -> Result:
+            if not (mirror := self._mirror(gallery)):
+                return Result([], self._strangers.threshold(self._rates.identify, 0, 0))
+            return self._search(mirror.index, probe, top_k)._replace(unusable=len(mirror.unusable))
+
+        return undisturbed(attempt)
 
     def verify(self, gallery: str, subject_id: str, probe: Probe) -> Result:
         def attempt() -> Result:
-            own, index = self._store.templates_of(gallery, subject_id), self._index(gallery)
-            if not (own.digests and index):
-                raise Conflict("no_templates", f"{subject_id!r} has no template. Enrol a walk.")
-            return self._check(index, probe, own.subject, own.digests, self._rates.verify)
+            own, mirror = self._store.templates_of(gallery, subject_id), self._mirror(gallery)
+            if not (own.digests and mirror):
+                has = "only GEIs, which this model cannot use" if own.unusable else "no template"
+                raise Conflict("no_templates", f"{subject_id!r} has {has}. Enrol a walk.")
+            result = self._check(mirror.index, probe, own.subject, own.digests, self._rates.verify)
+            return result._replace(unusable=own.unusable)
 
         return undisturbed(attempt)
 
@@ -109,10 +118,10 @@ class Searcher:
         """The walk's own template is left out, so that a repeat gets the same answer."""
 
         def attempt() -> Review:
-            subject, digests = self._own(gallery, subject_id)
+            subject, digests, _ = self._own(gallery, subject_id)
             if not (heads := self._store.heads(gallery)):
                 return Review()
-            index = self._mirrors.current(heads[0])
+            index = self._mirrors.current(heads[0]).index
             own = [row for row, found in digests.items() if found != digest]
             unlike = bool(own) and not self._check(index, probe, subject, own, UNLIKE_RATE).match
             return Review(self._search(index, probe, 1, without=subject).match, unlike)
@@ -132,16 +141,14 @@ class Searcher:
         except NotFound:
             return Holdings(0, {})
 
-    def _index(self, gallery: str) -> Index | None:
+    def _mirror(self, gallery: str) -> Mirror | None:
         if heads := self._store.heads(gallery):
             return self._mirrors.current(heads[0])
         if gallery != DEFAULT_GALLERY:
             raise no_gallery(gallery)
         return None
 
-    def _search(self, index: Index | None, probe: Probe, top_k: int, without: int = 0) -> Result:
-        if index is None:
-            return Result([], self._strangers.threshold(self._rates.identify, 0, 0))
+    def _search(self, index: Index, probe: Probe, top_k: int, without: int = 0) -> Result:
         vector = self._projection(probe.embedding)
         subject_of, subjects, templates = index.shortlist(vector, top_k, without)
         threshold = self._strangers.threshold(self._rates.identify, subjects, templates)

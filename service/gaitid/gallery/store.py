@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, and_, bindparam, select
+from sqlalchemy import Connection, and_, bindparam, select, true
 
 from gaitid.gallery import changes, encoding
 from gaitid.gallery.changes import Head, Position
@@ -51,6 +51,8 @@ class Entry(NamedTuple):
     template: int
     subject: int
     vector: bytes | None
+    usable: bool
+    """A GEI is not, to a model that needs frames."""
 
 
 class Owner(NamedTuple):
@@ -64,7 +66,8 @@ class Owner(NamedTuple):
 class Holdings(NamedTuple):
     subject: int
     digests: dict[int, bytes]
-    """Of each template's frames."""
+    """Of each usable template's frames."""
+    unusable: int = 0
 
 
 class Store:
@@ -73,14 +76,17 @@ class Store:
     def __init__(self, database: Database, bundle: Bundle) -> None:
         self._database, self._projection = database, bundle.projection
         self.model_id, self.shape = bundle.manifest.model_id, bundle.manifest.embedding_shape
+        self.takes_gei = bundle.manifest.takes_gei
+        self._usable = true() if self.takes_gei else ~templates.c.is_gei
         ours = and_(
+            self._usable,
             projections.c.template == templates.c.id,
             projections.c.model_id == self.model_id,
             projections.c.projection_id == self._projection.id,
         )
-        self._entries = select(templates.c.id, templates.c.subject, projections.c.data).outerjoin(
-            projections, ours
-        )
+        self._entries = select(
+            templates.c.id, templates.c.subject, projections.c.data, self._usable
+        ).outerjoin(projections, ours)
 
     def heads(self, name: str | None = None) -> list[Head]:
         with self._database.reading() as connection:
@@ -110,8 +116,10 @@ class Store:
     def templates_of(self, gallery: str, subject_id: str) -> Holdings:
         with self._database.reading() as connection:
             subject = find_subject(connection, gallery, subject_id).id
-            query = select(templates.c.id, templates.c.digest).where(templates.c.subject == subject)
-            return Holdings(subject, dict(connection.execute(query).all()))
+            query = select(templates.c.id, templates.c.digest, self._usable)
+            rows = connection.execute(query.where(templates.c.subject == subject)).all()
+        digests = {row: digest for row, digest, usable in rows if usable}
+        return Holdings(subject, digests, len(rows) - len(digests))
 
     def frames(self, wanted: Collection[int]) -> dict[int, Frames]:
         query = select(frames.c.template, frames.c.data).where(frames.c.template.in_(wanted))

@@ -41,6 +41,7 @@ class SubjectPage(BaseModel):
 class TemplateRecord(BaseModel):
     template_id: uuid.UUID
     models: list[str] = Field(description="The models whose embeddings of it are stored.")
+    is_gei: bool = Field(description="A gait energy image, which only some models can use.")
     created_at: datetime
 
 

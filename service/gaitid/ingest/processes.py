@@ -19,7 +19,8 @@ READ_IN_PLACE = 4
 class Readers:
     """They load neither the model nor an index."""
 
-    def __init__(self, processes: int) -> None:
+    def __init__(self, processes: int, *, takes_gei: bool = False) -> None:
+        self._takes_gei = takes_gei
         self._processes, self._lock = processes, threading.Lock()
         self._pool: ProcessPoolExecutor | None = None
         self._in_place = threading.Semaphore(READ_IN_PLACE)
@@ -38,9 +39,10 @@ class Readers:
         pool = self._pool
         if pool is None or sum(file.size for file in files) > MAX_SENT_BYTES:
             with self._in_place:
-                return read_walk(files, fps)
+                return read_walk(files, fps, takes_gei=self._takes_gei)
         try:
-            return pool.submit(_read, [(file.name, file.read()) for file in files], fps).result()
+            sent = [(file.name, file.read()) for file in files]
+            return pool.submit(_read, sent, fps, self._takes_gei).result()
         except BrokenProcessPool as error:
             with self._lock:
                 if self._pool is pool:
@@ -56,8 +58,8 @@ class Readers:
             self._pool.shutdown()
 
 
-def _read(files: list[tuple[str, bytes]], fps: float | None) -> Walk:
-    return read_walk([File.of(*file) for file in files], fps)
+def _read(files: list[tuple[str, bytes]], fps: float | None, takes_gei: bool) -> Walk:
+    return read_walk([File.of(*file) for file in files], fps, takes_gei=takes_gei)
 
 
 def _set_up() -> None:

@@ -29,8 +29,9 @@ def refusal(
     if received == 1:
         return Unusable(
             "too_few_frames",
-            f"{reading.files[0].name!r} is a single picture. A still or a gait energy image is not "
-            f"enough: give the walk's frames, at least {MIN_FRAMES} and best two seconds or more.",
+            f"{reading.files[0].name!r} is a single picture. Give the walk's frames, at least "
+            f"{MIN_FRAMES} and best two seconds or more. A gait energy image is enough only for "
+            "a service that runs `--model dcrm`.",
         )
     if dropped[Dropped.NOT_A_MASK] > len(usable):
         return not_a_mask(reading.name(reading.outcomes.index(Dropped.NOT_A_MASK)))

@@ -5,6 +5,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from gaitid.ingest.files import File
+from gaitid.ingest.geis import read_gei
 from gaitid.ingest.limits import check_frame_count
 from gaitid.ingest.quality import Quality, cautions
 from gaitid.ingest.reading import read_frames
@@ -20,9 +21,12 @@ class Walk(NamedTuple):
     quality: Quality
 
 
-def read_walk(files: Sequence[File], fps: float | None = None) -> Walk:
+def read_walk(files: Sequence[File], fps: float | None = None, *, takes_gei: bool = False) -> Walk:
     """Without `fps`, the rate is the one that the file states, or else the model's."""
     reading = read_frames(frame_files(files))
+    if takes_gei and len(reading.outcomes) == 1:
+        whole = Quality(frames_received=1, frames_used=1, frames_dropped={}, fps=FPS, warnings=[])
+        return Walk(read_gei(reading.files[0].name, reading.last.whole()), whole)
     seconds = () if fps else reading.timing.seconds
     fps = fps or check_rate(reading) or FPS
     usable, dropped = split(reading.outcomes)

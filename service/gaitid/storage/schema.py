@@ -21,6 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     Uuid,
+    false,
     func,
 )
 
@@ -138,6 +139,7 @@ templates = _record(
     _owner("subject", "subjects", index=True),
     _owner("gallery", "galleries"),
     Column("digest", LargeBinary, nullable=False),
+    Column("is_gei", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("gallery", "template_id"),
     Index(None, "gallery", "id"),
 )

@@ -20,7 +20,7 @@ def test_a_gallery_goes_to_postgres_and_back_unchanged_and_searches_alike(
     on_sqlite.enroll("é 步", walk(3), gallery=gallery, name="<é>", metadata=json.dumps(metadata))
     first = on_sqlite.export(gallery)
     imported = ok(on_postgres.load(gallery, first))
-    assert imported == {"subjects": 4, "templates": 4, "added": 4, "to_embed": 0}
+    assert imported == {"subjects": 4, "templates": 4, "added": 4, "to_embed": 0, "unusable": 0}
     ok(on_sqlite.load(f"{gallery}-back", on_postgres.export(gallery)))
     assert lines_of(on_sqlite.export(f"{gallery}-back")) == lines_of(first)
 
@@ -130,7 +130,7 @@ def test_a_file_of_another_kind_or_a_later_version_is_explained(on_sqlite, galle
         assert_problem(
             on_sqlite.load(gallery, file), 415, "unsupported_format", "no gallery export"
         )
-    later = on_sqlite.load(gallery, as_export([], version=2))
+    later = on_sqlite.load(gallery, as_export([], version=3))
     assert_problem(later, 415, "unsupported_format", "Upgrade")
 
 

@@ -54,7 +54,7 @@ def test_an_empty_gallery_and_a_walk_under_the_wrong_id_are_pointed_out(
 ):
     client.create_gallery(gallery)
     empty = gaitid("identify", "one.npy", *here)
-    assert empty.status == 3 and "the gallery has no walks" in empty.out
+    assert empty.status == 3 and "the gallery has no walk to search" in empty.out
     assert not gaitid("enroll", "one.npy", "--subject", "one", *here).err
     assert "it matches one" in gaitid("enroll", "one.npy", "--subject", "two", *here).err
 

@@ -70,7 +70,7 @@ def test_a_walker_is_enrolled_identified_and_deleted(console, server, gallery, t
 
     console.go("Identify")
     drop(page, first)
-    console.shows("Unknown", "No walk is enrolled")
+    console.shows("Unknown", "no walk to search")
 
 
 def test_a_refused_upload_says_why_and_stores_nothing(console, server, gallery, tmp_path):

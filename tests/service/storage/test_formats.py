@@ -1,6 +1,7 @@
 """What each release stored opens whole. The folders beside this file were written by the service.
 
 Each holds walker 1 (named), walker 2, and in the gallery `annex` walker 3 under walker 1's id.
+From revision 0003 and format 2 on, walker 2 has a GEI as well.
 """
 
 import shutil
@@ -99,10 +100,11 @@ def test_a_migration_keeps_ids_from_being_used_twice(first_revision):
     assert {"api_keys": 1, "subjects": 4, "templates": 4}.items() <= counted.items()
 
 
-def test_an_export_of_format_1_is_imported_whole(service, small):
-    with (HERE / "export-1.jsonl").open("rb") as file:
+@pytest.mark.parametrize(("version", "geis"), [(1, 0), (2, 1)])
+def test_an_export_of_every_format_is_imported_whole(version, geis, service, small):
+    with (HERE / f"export-{version}.jsonl").open("rb") as file:
         done = Import(service.ledger, service.store, "g", file).run(CALLER)
-    assert done.model_dump() == {"subjects": 2, "templates": 2, "added": 2, "to_embed": 0}
+    assert (done.subjects, done.added, done.to_embed, done.unusable) == (2, 2 + geis, 0, geis)
     frames = walks.normalised(1)
     probe = Probe(frames, Session(small, "cpu", 1)(frames[None])[0])
     hit = service.searcher.identify("g", probe, 1).match

@@ -96,6 +96,7 @@ async def identify(call: Called) -> Identification:
         threshold=result.threshold,
         model=call.service.model_id,
         quality=walk.quality,
+        unusable_templates=result.unusable,
     )
 
 
@@ -108,15 +109,16 @@ async def verify(call: Called) -> Verification:
         result = await call.recognition.verify(
             call.caller, call.gallery, fields.subject_id, walk.frames
         )
-    [hit], threshold = result
+    [hit] = result.hits
     return Verification(
         decision="match" if result.match else "no_match",
         subject_id=fields.subject_id,
         template_id=hit.template_id,
         distance=hit.distance,
-        threshold=threshold,
+        threshold=result.threshold,
         model=call.service.model_id,
         quality=walk.quality,
+        unusable_templates=result.unusable,
     )
 
 

@@ -2,7 +2,7 @@
 
 import { formOf } from "../api.js";
 import { given, h } from "../dom.js";
-import { distance, duration } from "../format.js";
+import { count, distance, duration } from "../format.js";
 import { distancesCard } from "../parts/distances.js";
 import { A_WALK, dropzone, rateField } from "../parts/dropzone.js";
 import { field, select } from "../parts/forms.js";
@@ -10,7 +10,7 @@ import { badge, card, heading, muted } from "../parts/layout.js";
 import { Player, tile } from "../parts/player.js";
 import { qualityCard, refusal } from "../parts/quality.js";
 import { Sheet } from "../parts/sheets.js";
-import { Region, verdict } from "../parts/states.js";
+import { notice, Region, verdict } from "../parts/states.js";
 
 export function identifyScreen(screen) {
   const { gallery } = screen;
@@ -32,6 +32,7 @@ export function identifyScreen(screen) {
       const ms = performance.now() - start;
       return [
         decision(answer, ms),
+        answer.unusable_templates > 0 && leftOut(answer.unusable_templates),
         walksCard(screen, answer, await Sheet.read(picture), new Player(api)),
         h(
           "div",
@@ -59,7 +60,7 @@ export function identifyScreen(screen) {
 
 function decision({ decision, candidates: [nearest], threshold }, ms) {
   const took = muted(`Answered in ${duration(ms)}`);
-  if (!nearest) return verdict("neutral", "Unknown", "No walk is enrolled in this gallery.", took);
+  if (!nearest) return verdict("neutral", "Unknown", "This gallery has no walk to search.", took);
   const [found, limit] = [nearest.distance, threshold].map(distance);
   if (decision !== "match") {
     const why = `Nobody enrolled is near enough. The nearest, at ${found}, is beyond the threshold of ${limit}.`;
@@ -71,6 +72,11 @@ function decision({ decision, candidates: [nearest], threshold }, ms) {
     `The distance, ${found}, is within the threshold of ${limit}. A match is a lead for a person to confirm.`,
     took,
   );
+}
+
+function leftOut(number) {
+  const why = "This model needs a walk's frames. Enrol those, or serve the dcrm model.";
+  return notice("warning", `${count(number, "gait energy image")} not searched`, why);
 }
 
 function walksCard(screen, { candidates, decision }, sheet, player) {
