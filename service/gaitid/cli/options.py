@@ -19,12 +19,13 @@ Device = Annotated[
     Literal["auto", "cuda", "cpu"] | None,
     Option(help="auto takes CUDA where it works; cuda fails without it.", show_default="auto"),
 ]
-Model = Annotated[str | None, Option(help="base, small or a bundle's folder.", show_default="base")]
+Model = Annotated[str | None, Option(help="base, small, dcrm or a bundle.", show_default="base")]
 DataDir = Annotated[
     Path | None, Option(help="Folder for the key and database.", show_default="per user")
 ]
 AnyModel = Annotated[
-    str | None, Option(help="base, small, a bundle, a run or a checkpoint.", show_default="base")
+    str | None,
+    Option(help="base, small, dcrm, a bundle, a run or a checkpoint.", show_default="base"),
 ]
 DataFolder = Annotated[
     Path, Argument(exists=True, file_okay=False, help="A folder of walks for each subject.")
