@@ -132,7 +132,9 @@ class Connection:
     def _attempt(self, request: httpx.Request, read: Callable[[httpx.Response], T]) -> T:
         try:
             with closing(self._http.send(request, stream=True)) as response:
-                if response.is_success:
+                # A proxy's sign-in page is a 200 too, but no erasure and no export.
+                is_page = response.headers.get("content-type", "").startswith("text/html")
+                if response.is_success and not is_page:
                     return read(response)
                 error = self._error_of(response)
         except ValidationError:

@@ -59,6 +59,15 @@ def test_attempts_are_bounded(relay, key, patience, script, attempts, error):
     assert len(relay.requests) == attempts
 
 
+def test_a_proxys_page_is_no_erasure_and_no_export(relay, relayed, tmp_path):
+    relay.script = [Reply(200, {"Content-Type": "text/html; charset=utf-8"}, b"Sign in")] * 2
+    with pytest.raises(Unreachable, match="not as gaitid does"):
+        relayed.delete_subject("one")
+    with pytest.raises(Unreachable, match="not as gaitid does"):
+        relayed.export_gallery(tmp_path / "export")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_silent_service_is_not_asked_again(relay, key):
     relay.script = [lambda body: time.sleep(0.3) or b""]
     with Client(relay.url, key, timeout=0.1) as client, pytest.raises(Unreachable, match="timed"):
