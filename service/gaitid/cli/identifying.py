@@ -7,7 +7,7 @@ from typer import Option
 
 from gaitid.cli.exits import Exit
 from gaitid.cli.options import DataDir, Gallery, Json, Normalise, SentFps, Url, WalkPath
-from gaitid.cli.output import describe, print_json, print_table, say
+from gaitid.cli.output import counted, describe, print_json, print_table, say
 
 if TYPE_CHECKING:
     from gaitid.client.answers import Identification, Verification
@@ -71,7 +71,8 @@ def verify(
 
 def _end(found: "Identification | Verification", as_json: bool) -> NoReturn:
     if found.unusable_templates and not as_json:
-        say(f"Not searched: {found.unusable_templates:,} GEIs, which this model cannot use.")
+        geis = counted(found.unusable_templates, "gait energy image")
+        say(f"Not searched: {geis}, which this model cannot use.")
     raise typer.Exit(Exit.OK if found.decision == "match" else Exit.NO_MATCH)
 
 

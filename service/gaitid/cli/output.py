@@ -45,7 +45,8 @@ def counted(number: int, noun: str) -> str:
 def describe(quality: "Quality | answers.Quality") -> str:
     dropped = "".join(f", {count} {reason}" for reason, count in quality.frames_dropped.items())
     warnings = f" Warnings: {', '.join(quality.warnings)}." if quality.warnings else ""
-    return f"Used {quality.frames_used} frames ({quality.frames_received} read{dropped}).{warnings}"
+    used = counted(quality.frames_used, "frame")
+    return f"Used {used} ({quality.frames_received} read{dropped}).{warnings}"
 
 
 def _text(value: object) -> str:

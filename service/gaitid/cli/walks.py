@@ -43,7 +43,8 @@ def convert(
     as_json: Json = False,
 ) -> None:
     """Turn walks or OpenGait's pickles into packed bits. The service takes those as they are."""
-    if path.is_dir() and out.suffix.lower() != ".gait":
+    has_folders = path.is_dir() and any(child.is_dir() for child in path.iterdir())
+    if has_folders and out.suffix.lower() != ".gait":
         _convert_tree(path, out, fps, as_json)
         return
     from gaitid.datasets.folders import read_sequence

@@ -8,6 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from gaitid.datasets.paths import paths_of
+from gaitid.errors import SetupError
 
 
 class Receipts:
@@ -15,10 +16,15 @@ class Receipts:
 
     def __init__(self, root: Path, folder: Path | None = None) -> None:
         folder = folder or platformdirs.user_cache_path("gaitid", False)
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         name = hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
         self._file = folder / f"enrolled-{name}.txt"
-        self._file.touch(0o600)
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._file.touch(0o600)
+        except OSError as error:
+            raise SetupError(
+                f"Cannot record what was sent in {folder}: {error.strerror}. Give a --cache-dir."
+            ) from error
         self._templates = defaultdict[str, set[str]](set)
         for line in self._file.read_text("ascii", "replace").splitlines():
             digest, _, template_id = line.partition(" ")
