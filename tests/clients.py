@@ -64,9 +64,11 @@ def gaitid(server, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("GAITID_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, typed="", **variables):
+    def run(*arguments, typed="", terminal=False, **variables):
         with monkeypatch.context() as patch, pytest.raises(SystemExit) as ending:
             patch.setattr("sys.stdin", io.StringIO(typed))
+            for stream in ("stdin", "stderr"):
+                patch.setattr(f"sys.{stream}.isatty", lambda: terminal)
             for name, value in variables.items():
                 patch.setenv(name, str(value))
             main(list(map(str, arguments)))

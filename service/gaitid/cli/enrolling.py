@@ -1,6 +1,7 @@
 """The command that enrols one walk, or a folder of them for each subject."""
 
 import json
+import sys
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -10,13 +11,15 @@ import typer
 from typer import Argument, BadParameter, Option
 
 from gaitid.cli.exits import Exit, Failure
-from gaitid.cli.options import DataDir, Gallery, Json, Normalise, SentFps, Url, checked
+from gaitid.cli.options import DataDir, Gallery, Json, Normalise, SentFps, Url, Yes, checked
 from gaitid.cli.output import counted, describe, note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from gaitid.client.answers import Enrolment
     from gaitid.client.tree_layout import TreeWalk
     from gaitid.client.trees import Outcome, TreeEnrolment
+
+NAMED = 8
 
 app = typer.Typer()
 
@@ -43,6 +46,7 @@ def enroll(
             show_default="per user",
         ),
     ] = None,
+    yes: Yes = False,
     gallery: Gallery = None,
     fps: SentFps = None,
     normalise: Normalise = False,
@@ -76,6 +80,8 @@ def enroll(
         _print_plan(walks, as_json)
         return
     with service as client:
+        if only is None and not yes and sys.stdin.isatty() and sys.stderr.isatty():
+            _confirm(walks)
         enrolment = TreeEnrolment(client, Receipts(path, cache_dir), gallery, fps)
         _enroll_tree(enrolment, walks, jobs, as_json)
 
@@ -121,6 +127,13 @@ def _walks_in(root: Path, only: str | None) -> list["TreeWalk"]:
     if strays:
         note(f"Files in no walk: {len(strays):,}, such as {strays[0]}.")
     return walks
+
+
+def _confirm(walks: list["TreeWalk"]) -> None:
+    """No check can tell every folder at the wrong level, and a merge is slow to undo."""
+    ids = list(dict.fromkeys(walk.subject_id for walk in walks))
+    named = ", ".join(map(repr, ids[:NAMED])) + (", ..." if len(ids) > NAMED else "")
+    typer.confirm(f"Is each of {named} a different person?", abort=True, err=True)
 
 
 def _print_plan(walks: list["TreeWalk"], as_json: bool) -> None:

@@ -53,6 +53,7 @@ Gallery = Annotated[
 Normalise = Annotated[
     bool, Option("--normalise", help="Decode on this machine, and send 352 bytes a frame.")
 ]
+Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
 

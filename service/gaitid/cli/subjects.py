@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from gaitid.cli.options import DataDir, Gallery, Json, Url
+from gaitid.cli.options import DataDir, Gallery, Json, Url, Yes
 from gaitid.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ app = typer.Typer(
 )
 
 Subject = Annotated[str, Argument(help="The subject's id.")]
-Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]
 
 
 @app.command("list")

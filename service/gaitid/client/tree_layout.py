@@ -1,5 +1,6 @@
 """Whose each walk in a tree is. Where that is in doubt, a guess would merge or split people."""
 
+import re
 import unicodedata
 from functools import partial
 from itertools import groupby
@@ -14,6 +15,12 @@ from gaitid.ingest.names import is_side_file
 from gaitid_model.labels import of_subjects, subjects_of
 
 LEVELS = 3
+# A folder one level off has the same shape as the right one, so only names can tell.
+GROUP = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?|gallery|probe|query)([-_ ]?set)?")
+WALK = re.compile(
+    r"(nm|bg|cl|walk|seq(uence)?|take|clip|video|session|day|cam(era)?|view)[-_ ]?\d+"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|\d{4}-\d\d-\d\d.*|front|back|side|left|right"
+)
 
 
 class TreeWalk(NamedTuple):
@@ -33,21 +40,39 @@ def find_walks(root: Path, only: str | None) -> tuple[list[TreeWalk], list[Path]
     subjects = subjects_of(entries)
     if only is not None:
         entries = of_subjects(entries, select(subjects, only))
-    elif len(subjects) == 1:
+    else:
+        _check_level(root, subjects, [path for _, path in entries])
+    # As in a bulk enrolment, since macOS splits a letter from its accent.
+    composed = partial(unicodedata.normalize, "NFC")
+    return [TreeWalk(composed(label.subject), location) for label, location in entries], strays
+
+
+def _check_level(root: Path, subjects: list[str], walks: list[Path]) -> None:
+    if len(subjects) == 1:
         raise SetupError(
             f"Every walk lies in {root / subjects[0]}, which could be one subject or hold many. "
             f"If it holds a folder for each, name it in place of {root}. "
             f"If it is one subject, add --only {subjects[0]!r}."
         )
-    elif deep := next((path for _, path in entries if _depth(root, path) > LEVELS), None):
-        everyone = f"{subjects[0]}..{subjects[-1]}"
+    everyone = f"{subjects[0]}..{subjects[-1]}"
+    too_high = (
+        f"so {root} may hold groups of subjects. Name the folder that holds a folder for each. "
+        f"If this is it, add --only {everyone!r}."
+    )
+    if deep := next((path for path in walks if _depth(root, path) > LEVELS), None):
+        raise SetupError(f"{deep} lies deeper than subject/walk/view, {too_high}")
+    if group := next((name for name in subjects if GROUP.fullmatch(name.lower())), None):
+        raise SetupError(f"{group!r} is named like a part of a data set, {too_high}")
+    if all(WALK.fullmatch(name.lower()) for name in subjects):
         raise SetupError(
-            f"{deep} lies deeper than subject/walk/view, so {root} may hold groups of subjects. "
-            f"Name the folder that holds a folder for each. If this is it, add --only {everyone!r}."
+            f"{subjects[0]!r} and the folders beside it are named like walks. {_if_one(root)} "
+            f"If each is a subject, add --only {everyone!r}."
         )
-    # As in a bulk enrolment, since macOS splits a letter from its accent.
-    composed = partial(unicodedata.normalize, "NFC")
-    return [TreeWalk(composed(label.subject), location) for label, location in entries], strays
+
+
+def _if_one(root: Path) -> str:
+    name = root.resolve().name
+    return f"If {root} is one subject's, name the folder above it and add --only {name!r}."
 
 
 def _depth(root: Path, walk: Path) -> int:
@@ -65,7 +90,6 @@ def _check_top(root: Path) -> None:
         raise SetupError(f"{root} holds the frames of one walk. Say whose it is with --subject.")
     if found.wholes:
         raise SetupError(
-            f"{root / found.wholes[0]} is in no subject's folder. If {root} is one subject's, name "
-            f"the folder above it and add --only {root.resolve().name!r}. If not, move each walk "
-            "into a folder that is named after its subject."
+            f"{root / found.wholes[0]} is in no subject's folder. {_if_one(root)} "
+            "If not, move each walk into a folder that is named after its subject."
         )

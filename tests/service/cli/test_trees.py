@@ -90,6 +90,12 @@ def test_a_refused_key_stops_the_run(gaitid, tmp_path):
             {"test/c/day/090/1.npy": b"", "train/a/a/day/1.npy": b""},
             "1.npy lies deeper than subject/walk/view, so people may hold groups of subjects",
         ),
+        ({"Train/a/1.npy": b"", "rest/b/1.npy": b""}, "'Train' is named like a part of a data set"),
+        (
+            {"nm-01/090/090.npy": b"", "bg-01/090/090.npy": b""},
+            "named like walks. If people is one subject's, name the folder above it",
+        ),
+        ({"Monday/1.npy": b"", "2024-05-01/1.npy": b""}, "named like walks"),
         ({"a/notes.txt": b""}, "holds no sequences"),
     ],
 )
@@ -99,6 +105,19 @@ def test_an_ambiguous_layout_is_explained_and_nothing_is_sent(
     write(tmp_path / "people", files)
     run = enroll()
     assert run.status == 1 and cause in run.err and not relay.requests
+
+
+def test_on_a_terminal_nothing_is_sent_until_the_subjects_are_confirmed(gaitid, relay, tmp_path):
+    write(tmp_path / "people", {"walker-1/1.npy": b"?", "day-1/1.npy": b"?"})
+
+    def enroll(*more, typed=""):
+        return gaitid("enroll", "people", "--url", relay.url, *more, typed=typed, terminal=True)
+
+    declined = enroll(typed="\n")
+    assert declined.status == 1 and not relay.requests
+    assert "Is each of 'day-1', 'walker-1' a different person?" in declined.err
+    for run in (enroll(typed="y\n"), enroll("--yes"), enroll("--only", "day-1,walker-1")):
+        assert "2 failed" in run.out
 
 
 def test_a_dry_run_lists_the_chosen_subjects_walks(enroll, relay, tmp_path):
@@ -114,6 +133,14 @@ def test_options_for_one_walk_and_for_a_tree_do_not_mix(gaitid, enroll, relay, t
     assert enroll("--subject", "a", "--metadata", "[]").status == 2
     assert "holds no frames" in enroll("--subject", "a").err
     assert "--subject" in gaitid("enroll", "people/a/1.npy").err and not relay.requests
+
+
+def test_a_wrong_cache_folder_or_output_name_is_explained(gaitid, enroll, relay, tmp_path):
+    write(tmp_path, frames_in("monday"))
+    write(tmp_path / "people", PEOPLE)
+    assert "Give a --cache-dir" in enroll("--cache-dir", "people/a/1.npy").err
+    assert "must end in .gait" in gaitid("convert", "monday", "--out", "walk.npy").err
+    assert not relay.requests
 
 
 def test_a_converted_tree_keeps_its_labels_and_frames(gaitid, tmp_path):
