@@ -1,4 +1,5 @@
 from base64 import b64encode
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -73,6 +74,20 @@ def test_a_walker_is_enrolled_identified_and_deleted(console, server, gallery, t
     console.shows("Unknown", "no walk to search")
 
 
+def test_geis_that_were_not_searched_are_counted_until_the_next_drop(
+    console, server, gallery, probe, tmp_path
+):
+    export = (Path(__file__).parents[1] / "storage/export-2.jsonl").read_bytes()
+    assert ok(server.client.post(f"/galleries/{gallery}/import", content=export))["unusable"] == 1
+    console.enter("identify", "identify")
+    drop(console.page, probe)
+    console.shows("1 gait energy image not searched")
+    (tmp_path / "empty").mkdir()
+    drop(console.page, tmp_path / "empty")
+    console.shows("It holds no files", "Drop a walk here")
+    expect(console.page.locator(".verdict")).to_have_count(0)
+
+
 def test_a_refused_upload_says_why_and_stores_nothing(console, server, gallery, tmp_path):
     [still] = write(tmp_path, {"still.npy": as_npy(normalised()[[0] * 20])})
     (tmp_path / "empty").mkdir()
@@ -112,11 +127,29 @@ def test_a_folder_of_subjects_is_enrolled_with_a_line_for_each_walk(console, tmp
     console.enter("enrol", "enroll")
     console.button("Many subjects").click()
     drop(console.page, tmp_path / "people")
-    console.shows("2 folders will be read as subjects: one, two")
+    console.shows("2 subjects: one, two")
     console.button("Enrol all").click()
+    expect(console.column("Subject id")).to_have_text(["one", "two"])
+    console.button("Yes, enrol them").click()
     console.shows("Enrolled 2 walks", "1 walk refused")
     expect(console.column("Subject")).to_have_text(["one", "one", "two"])
     expect(console.column("Outcome")).to_have_text(["Refused", "Enrolled", "Enrolled"])
+
+
+def test_a_wrapper_is_not_enrolled_as_one_person(console, server, gallery, tmp_path):
+    write(tmp_path / "export", {"people/one/a.npy": walk(1), "people/two/a.npy": walk(2)})
+    console.enter("enrol", "enroll")
+    console.button("Many subjects").click()
+    drop(console.page, tmp_path / "export")
+    console.shows("2 files")
+    console.button("Enrol all").click()
+    expect(console.page.get_by_role("alert")).to_contain_text("could be one subject or hold many")
+    console.field("Root folder").fill("export/people")
+    console.button("Enrol all").click()
+    expect(console.column("Subject id")).to_have_text(["one", "two"])
+    console.button("Cancel").click()
+    expect(console.page.locator("form[aria-busy]")).to_have_count(0)
+    assert server.client.get(f"/galleries/{gallery}").status_code == 404
 
 
 def test_one_grey_frame_is_a_still_and_every_warning_has_words(console, probe):

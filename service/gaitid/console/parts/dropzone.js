@@ -12,7 +12,10 @@ export const A_WALK = {
   hint: "Silhouettes of one person: a zip, a folder, loose frames or a video of masks.",
 };
 
-/** `chosen(files)` hears of each choice. Returns the `node`, and `clear` to forget the choice. */
+/**
+ * `chosen(files)` hears of each choice, with null for one that cannot be read. Returns the `node`,
+ * and `clear` to forget the choice.
+ */
 export function dropzone({ title, hint }, chosen) {
   const words = h("div", { class: "words" });
   const problem = h("div", { class: "problem" });
@@ -63,6 +66,8 @@ export function dropzone({ title, hint }, chosen) {
     // A large folder takes long enough to list for another choice to overtake it.
     if (choice !== choices || !zone.isConnected) return;
     if (!files?.length) {
+      clear();
+      chosen(null);
       fill(problem, failure(reason ?? new Error("It holds no files."), "Could not read that"));
       return;
     }

@@ -3,6 +3,7 @@
 import { formOf } from "../api.js";
 import { fill, given, h } from "../dom.js";
 import { count } from "../format.js";
+import { ask } from "../parts/dialogs.js";
 import { doubts } from "../parts/doubts.js";
 import { dropzone, rateField } from "../parts/dropzone.js";
 import { sharedFolder } from "../parts/files.js";
@@ -15,6 +16,8 @@ const A_TREE = {
   hint: "It holds a folder for each subject, named by their id, with their walks inside.",
 };
 const NAMED = 8;
+const ONE_FOLDER =
+  "Everything lies in one folder, which could be one subject or hold many. Enter the root folder.";
 
 export function manyWalks({ api, gallery }) {
   const outcome = new Region(api);
@@ -23,30 +26,31 @@ export function manyWalks({ api, gallery }) {
   const rate = rateField();
   let files = [];
   const zone = dropzone(A_TREE, (chosen) => {
-    files = chosen;
-    root.value = sharedFolder(files) ?? "";
+    files = chosen ?? [];
+    const top = chosen && sharedFolder(files);
+    // A single folder in it may be a second wrapper, and a guess would merge everyone in that.
+    root.value = top && subjectsIn(files, top).size > 1 ? top : "";
     outcome.show(null);
     foretell();
   });
 
   /** One person's folder looks just like a folder of people, so show how it will be read. */
   function foretell() {
-    const top = root.value.split("/").filter((part) => part && part !== ".");
-    const paths = files.map(({ path }) => path.split("/"));
-    const below = paths.filter(
-      (p) => p.length > top.length + 1 && top.every((t, at) => p[at] === t),
-    );
-    const ids = [...new Set(below.map((parts) => parts[top.length]))].sort();
+    const ids = [...subjectsIn(files, root.value).keys()];
     const some = ids.slice(0, NAMED).join(", ") + (ids.length > NAMED ? ", …" : "");
-    fill(
-      plan,
-      ids.length > 0 && [`${count(ids.length, "folder")} will be read as subjects: `, given(some)],
-    );
+    if (lacksRoot()) fill(plan, ONE_FOLDER);
+    else fill(plan, ids.length > 0 && [`${count(ids.length, "subject")}: `, given(some)]);
+  }
+
+  function lacksRoot() {
+    return !root.value && subjectsIn(files, "").size === 1;
   }
 
   async function enrol() {
     if (!files.length) throw new Error("Choose a folder or a zip first.");
+    if (lacksRoot()) throw new Error(ONE_FOLDER);
     const body = formOf(files, { gallery, root: root.value, fps: rate.input.value });
+    if (!(await confirmed(subjectsIn(files, root.value)))) return;
     let answer = null;
     outcome.show(loading("Enrolling. The answer comes after the last walk"));
     try {
@@ -66,7 +70,7 @@ export function manyWalks({ api, gallery }) {
         form(
           [
             field(
-              "Top folder",
+              "Root folder",
               root,
               "The one that holds the subjects' folders. For a single subject's folder, enter a dot.",
             ),
@@ -79,6 +83,38 @@ export function manyWalks({ api, gallery }) {
     ),
     outcome.node,
   ];
+}
+
+/** The name of each folder in `root`, with the path of a file in it. An archive shows none. */
+function subjectsIn(files, root) {
+  const top = root.split("/").filter((part) => part && part !== ".");
+  const isHidden = (part) => part.startsWith(".") || part === "__MACOSX";
+  const below = files
+    .map(({ path }) => path.split("/"))
+    .filter((p) => p.length > top.length + 1 && top.every((t, at) => p[at] === t))
+    .filter((parts) => !parts.some(isHidden));
+  return new Map(below.map((parts) => [parts[top.length], parts.join("/")]).sort());
+}
+
+function confirmed(subjects) {
+  const rule = "All the walks in a folder are stored as one person's, with its name as their id.";
+  const archive = "These are the folders at the top of the archive, or in the root folder.";
+  return ask({
+    title: "Is each folder a different person?",
+    body: [
+      h("p", {}, rule),
+      subjects.size === 0
+        ? h("p", {}, archive)
+        : table(
+            "Subjects to enrol",
+            { "Subject id": ([id]) => given(id), "A file": ([, path]) => given(path) },
+            [...subjects].slice(0, NAMED),
+          ),
+      subjects.size > NAMED && muted(`And ${count(subjects.size - NAMED, "other")}.`),
+    ],
+    action: "Yes, enrol them",
+    work: async () => true,
+  });
 }
 
 function report({ enrolled, duplicates, failed, results, skipped }) {

@@ -64,7 +64,7 @@ function oneWalk({ api, gallery }) {
   });
 
   function inspect() {
-    if (!files) return;
+    if (!files) return preview.show(null);
     preview.load("Reading the walk", async (api) => {
       const { picture, quality } = await api.ask(
         "inspect",

@@ -23,7 +23,7 @@ export function identifyScreen(screen) {
   let files = null;
 
   function identify() {
-    if (!files) return;
+    if (!files) return result.show(null);
     result.load("Identifying", async (api) => {
       const [walk, fps, top_k] = [files, rate.input.value, wanted.value];
       const { picture } = await api.ask("inspect", formOf(walk, { fps }));
