@@ -202,9 +202,7 @@ def explain(
 
     network = load_network(read_source(read_settings(model=model).model).weights)
     if not isinstance(network, GaitASMS):
-        raise SetupError(
-            "These maps are GaitASMS's. `gaitid inspect` draws the GEI that DCRM sees."
-        )
+        raise SetupError("These maps are GaitASMS's. `gaitid inspect --picture` draws a GEI.")
     draw(explain(network, read_sequence(walk, fps).frames), frames, out)
     print(f"Wrote {out}.")
 

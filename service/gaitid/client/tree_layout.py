@@ -1,6 +1,5 @@
 """Whose each walk in a tree is. Where that is in doubt, a guess would merge or split people."""
 
-import re
 import unicodedata
 from functools import partial
 from itertools import groupby
@@ -10,17 +9,11 @@ from typing import NamedTuple
 from gaitid.datasets.folders import length_of
 from gaitid.datasets.layouts import scan, select
 from gaitid.errors import SetupError
-from gaitid.ingest.folders import sort_files
+from gaitid.ingest.folders import group_among, named_like_walks, sort_files
 from gaitid.ingest.names import is_side_file
 from gaitid_model.labels import of_subjects, subjects_of
 
 LEVELS = 3
-# A folder one level off has the same shape as the right one, so only names can tell.
-GROUP = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?|gallery|probe|query)([-_ ]?set)?")
-WALK = re.compile(
-    r"(nm|bg|cl|walk|seq(uence)?|take|clip|video|session|day|cam(era)?|view)[-_ ]?\d+"
-    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|\d{4}-\d\d-\d\d.*|front|back|side|left|right"
-)
 
 
 class TreeWalk(NamedTuple):
@@ -61,9 +54,9 @@ def _check_level(root: Path, subjects: list[str], walks: list[Path]) -> None:
     )
     if deep := next((path for path in walks if _depth(root, path) > LEVELS), None):
         raise SetupError(f"{deep} lies deeper than subject/walk/view, {too_high}")
-    if group := next((name for name in subjects if GROUP.fullmatch(name.lower())), None):
+    if group := group_among(subjects):
         raise SetupError(f"{group!r} is named like a part of a data set, {too_high}")
-    if all(WALK.fullmatch(name.lower()) for name in subjects):
+    if named_like_walks(subjects):
         raise SetupError(
             f"{subjects[0]!r} and the folders beside it are named like walks. {_if_one(root)} "
             f"If each is a subject, add --only {everyone!r}."

@@ -50,7 +50,8 @@ def scan(root: Path) -> tuple[list[Entry], list[Path]]:
     if not entries:
         raise SetupError(
             f"{root} holds no sequences. It needs a folder for each subject, and in that each walk "
-            "as a folder of pictures or as one file, such as an .npy, a .pkl, a .zip or an .mp4."
+            "as a folder of pictures or as one file, such as an .npy, a .pkl, a .zip or an .mp4. "
+            "To be enrolled, a gait energy image needs a folder of its own."
         )
     return sorted(entries, key=lambda entry: natural_order(entry.label)), strays
 

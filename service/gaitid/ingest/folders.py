@@ -1,5 +1,7 @@
-"""Which files of a folder are the frames of one sequence, and which are a sequence each."""
+"""Which files of a folder are the frames of one sequence, which are a sequence each, and which
+folders are unlikely to be subjects'."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -14,6 +16,12 @@ OTHER_SEQUENCE_SUFFIXES = {
     *(".apng", ".gait", ".gz", ".json", ".npz", ".tar", ".tgz"),
     *(".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"),
 }
+# A folder one level off has the same shape as the right one, so only names can tell.
+GROUP = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?|gallery|probe|query)([-_ ]?set)?")
+WALK = re.compile(
+    r"(nm|bg|cl|walk|seq(uence)?|take|clip|video|session|day|cam(era)?|view)[-_ ]?\d+"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day|\d{4}-\d\d-\d\d.*|front|back|side|left|right"
+)
 
 
 class Sorted(NamedTuple):
@@ -34,6 +42,14 @@ def sort_files(
     if len(wholes) == 1 and suffix_of(wholes[0]) in ANIMATED_SUFFIXES and not is_subject:
         frames, wholes = wholes, []
     return Sorted(frames, wholes, sorted({*names} - {*wholes, *frames}))
+
+
+def group_among(subjects: Collection[str]) -> str | None:
+    return next((name for name in subjects if GROUP.fullmatch(name.lower())), None)
+
+
+def named_like_walks(subjects: Collection[str]) -> bool:
+    return bool(subjects) and all(WALK.fullmatch(name.lower()) for name in subjects)
 
 
 def title_of(name: str) -> str:

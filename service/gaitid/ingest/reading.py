@@ -11,13 +11,16 @@ from gaitid.ingest import limits
 from gaitid.ingest.files import File, decoding, empty_sequence, several_sequences
 from gaitid.ingest.formats import open_file
 from gaitid.ingest.formats.contents import Contents, Timing
+from gaitid.ingest.geis import is_smear
 from gaitid.ingest.masks import mask_of
 from gaitid.ingest.names import missing_numbers
 from gaitid_model.cutout import Cutout
 from gaitid_model.figure import Dropped
 from gaitid_model.silhouette import Outcome, Provisional, reduce, settle
 
-BATCH_PICTURES, BATCH_BYTES = 32, 2**18
+BATCH_BYTES = 2**17
+# For GEIs among the pictures. Only side views show it, and data sets take their views in turn.
+LOOKED_AT = {0, 3, 5, 7, 15, 17}
 
 _Decoded = tuple[int, Cutout, Contents]
 """A picture with its position in the walk and its file's contents."""
@@ -41,23 +44,45 @@ def read_frames(files: Sequence[File]) -> Reading:
     if len(files) * limits.MAX_SIDE**2 > limits.MAX_PIXELS:
         limits.check_pixel_count(sum(_open(file, files).pixels for file in stored))
     reduced: dict[int, Provisional] = {}
-    photographs: list[int] = []
-    for batch in _batches(_pictures(files, stored)):
-        masks = {
-            at: mask_of(picture, is_video=contents.is_video) for at, picture, contents in batch
-        }
-        photographs += [at for at, mask in masks.items() if mask is None]
-        # One or two may be a subtractor warming up. The rest of a colour video is not decoded.
-        if len(photographs) > limits.MIN_FRAMES:
-            raise not_a_mask(_frame_name(files, photographs[0]))
-        for at, mask in masks.items():
-            reduced[at] = Dropped.NOT_A_MASK if mask is None else reduce(mask)
+    waiting: dict[int, Cutout] = {}
+    photographs, smears, held = list[int](), list[bool](), 0
+
+    def reduce_waiting() -> None:
+        """One step at a time over several small masks keeps its code in the CPU's cache."""
+        reduced.update((position, reduce(mask)) for position, mask in waiting.items())
+        waiting.clear()
+
+    for position, picture, contents in _pictures(files, stored):
+        mask = mask_of(picture, is_video=contents.is_video)
+        if position in LOOKED_AT and not contents.is_video:
+            smears.append(
+                is_smear(picture) if mask is None or mask.box.shape == mask.shape else False
+            )
+        if mask is None:
+            reduced[position] = Dropped.NOT_A_MASK
+            photographs.append(position)
+            # One or two may be a subtractor warming up. The rest of a colour video is not decoded.
+            if len(photographs) > limits.MIN_FRAMES:
+                break
+            continue
+        waiting[position] = mask
+        if (held := held + mask.box.nbytes) > BATCH_BYTES:
+            reduce_waiting()
+            held = 0
+    reduce_waiting()
     if not reduced:
         raise empty_sequence()
-    _, last, contents = batch[-1]
+    if len(reduced) > 1 and 3 * sum(smears) > len(smears):
+        raise Unusable(
+            "several_sequences",
+            "These pictures are gait energy images, each of a whole walk. Give one at a time, "
+            "and in a tree each in a folder of its own, as SUBJECT/WALK/gei.png.",
+        )
+    if len(photographs) > limits.MIN_FRAMES:
+        raise not_a_mask(_frame_name(files, photographs[0]))
     names = [file.parts[-1] for file in files]
     timing = contents.timing if len(files) == 1 else Timing(missing=missing_numbers(names))
-    return Reading(files, settle([reduced[at] for at in sorted(reduced)]), timing, last)
+    return Reading(files, settle([reduced[at] for at in sorted(reduced)]), timing, picture)
 
 
 def not_a_mask(name: str) -> Unusable:
@@ -90,18 +115,6 @@ def _pictures(files: Sequence[File], stored: Sequence[File]) -> Iterator[_Decode
                     detail = f"There is NaN or infinity in {name}. Replace it by 0."
                     raise Unusable("bad_array", detail)
                 yield position, picture, contents
-
-
-def _batches(pictures: Iterator[_Decoded]) -> Iterator[list[_Decoded]]:
-    """One step at a time over several small pictures keeps its code in the CPU's cache."""
-    batch, size = [], 0
-    for decoded in pictures:
-        batch.append(decoded)
-        if (size := size + decoded[1].box.nbytes) > BATCH_BYTES or len(batch) == BATCH_PICTURES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _frame_name(files: Sequence[File], position: int) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gaitid.errors import Problem, Unusable
 from gaitid.ingest.archives import unpack
 from gaitid.ingest.files import File
-from gaitid.ingest.folders import sort_files
+from gaitid.ingest.folders import group_among, named_like_walks, sort_files
 from gaitid.ingest.kinds import ARCHIVES, Kind
 from gaitid.ingest.limits import MAX_HELD_BYTES, check_unpacked_size
 from gaitid.ingest.names import is_side_file, natural_order, parts_of, shared_parts
@@ -72,7 +72,8 @@ def read_tree(files: Sequence[File], root: str | None) -> Tree:
         raise Unusable(
             "empty_sequence",
             f"There are no walks in {'/'.join(top) or 'the upload'!r}. It needs a folder for each "
-            "subject, and in that each walk as a folder of frames or as one file.",
+            "subject, and in that each walk as a folder of frames or as one file. A gait energy "
+            "image needs a folder of its own.",
         )
     return tree
 
@@ -95,6 +96,14 @@ def _top(folders: list[Parts]) -> Parts:
             "ambiguous_tree",
             f"Every walk lies in {printable_path(*shared)!r}. Say which folder holds a folder for "
             f"each subject: set the field root to {', '.join(choices)} or '.'.",
+        )
+    names = sorted({folder[0] for folder in folders})
+    if odd := group_among(names) or (named_like_walks(names) and names[0]):
+        raise Unusable(
+            "ambiguous_tree",
+            f"{printable_path(odd)!r} is named like a walk or a part of a data set, not a person. "
+            "Send a folder for each subject, or set the field root to the folder that holds them; "
+            "to '.' if these are they.",
         )
     return ()
 

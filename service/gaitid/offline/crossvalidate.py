@@ -71,6 +71,7 @@ def crossvalidate(
     }
     (out / "closed-set.json").write_text(json.dumps(summary | {"variants": results}, indent=2))
     note = f"Means of {folds} of {FOLDS} folds of {len(sequences):,} sequences."
+    note += " Other views of a held-out walk are trained on."
     Console().print(*map(as_table, _sheets(scores, note)))
     print(f"Wrote {out / 'closed-set.json'}.")
 

@@ -1,5 +1,6 @@
 import io
 import struct
+import tracemalloc
 import zlib
 
 import cv2
@@ -63,6 +64,16 @@ def test_a_box_gives_the_mask_that_its_whole_picture_would():
         np.testing.assert_array_equal(found and found.whole(), expected)
         kept += bool(found) and found.box.shape != found.shape
     assert kept > 200
+
+
+def test_blank_pictures_are_not_held_at_their_full_size():
+    blank = cv2.imencode(".png", np.zeros((2000, 2000), np.uint8))[1].tobytes()
+    tracemalloc.start()
+    with pytest.raises(Problem, match="blank"):
+        walks.read({f"{number}.png": blank for number in range(20)})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6 * 2000**2
 
 
 def test_damage_outside_the_persons_box_is_noticed():

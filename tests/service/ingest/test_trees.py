@@ -121,6 +121,14 @@ def test_a_tree_that_was_zipped_from_a_neighbouring_folder_is_not_taken_for_hidd
     assert [subject for subject, _ in found(files, "../people")] == ["a", "b"]
 
 
+@pytest.mark.parametrize("tops", [("train", "test"), ("nm-01", "nm-02"), ("Probe", "001")])
+def test_folders_that_are_not_named_like_people_need_a_root(tops):
+    files = [File.of(f"{top}/001/walk.npy", walks.upload()) for top in tops]
+    with pytest.raises(Problem, match="not a person"):
+        read_tree(files, None)
+    assert {branch.subject for branch in read_tree(files, ".").branches} == {*tops}
+
+
 def test_two_files_of_one_name_are_refused():
     files = [File.of(name, ARRAY) for name in ("a/w.npy", "./a/w.npy", "b/w.npy")]
     with pytest.raises(Problem, match="Two files"):
