@@ -98,6 +98,7 @@ def _summary_notes(scores: Scores) -> list[str]:
     notes = [f"{counts.subjects:,} subjects; a gallery of {counts.gallery:,} sequences ({walks})."]
     if scores.protocol != "generic":
         notes.append("Rank-1 searches one other view at a time; CMC and mAP, all at once.")
+        notes.append("The paper is that of GaitASMS, whichever model is scored.")
     if scores.protocol == "ou-mvlp":
         notes.append(
             "A probe whose subject has no entry in a gallery view is an error in Rank-1, "
