@@ -60,9 +60,9 @@ def test_a_gei_keeps_every_grey_level_and_is_no_walk_to_gaitasms(small):
     ("change", "message"),
     [
         ({"network.deep": True}, "no field"),
-        ({"network.name": "gaitasms"}, "another --recipe"),
+        ({"network.name": "gaitgl"}, "gaitasms or dcrm"),
         ({"network.branches": "all"}, "^network.branches: "),
-        ({"batch.bands": 2}, "must be 1"),
+        ({"batch.bands": 2}, "needs batch.bands = 1"),
     ],
 )
 def test_the_recipe_refuses_what_dcrm_lacks(change, message):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from gaitid_model.architecture import Architecture, AsmsArchitecture
+from gaitid_model.architecture import Architecture, AsmsArchitecture, DcrmArchitecture
 from gaitid_model.arrays import HEIGHT
 from gaitid_model.errors import TrainingError
 
@@ -105,7 +105,7 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _has_bands_only_if_it_can(self) -> Self:
         if self.batch.bands > 1 and not self.network.trains_in_bands:
-            raise ValueError("with network.strips, and with DCRM, batch.bands must be 1")
+            raise ValueError("DCRM, like network.strips, needs batch.bands = 1")
         return self
 
     def changed(self, *layers: Mapping[str, Any]) -> Self:
@@ -114,8 +114,10 @@ class Recipe(Section):
         for layer in layers:
             # Steps that are asked for later win over minutes that were asked for earlier.
             for key, value in _flatten({"minutes": 0, **layer} if "steps" in layer else layer):
-                if key == "network.name" and value != self.network.name:
-                    raise TrainingError("network.name is the recipe's. Choose another --recipe.")
+                if key == "network.name" and value != fields["network"]["name"]:
+                    # Another kind of network has other fields.
+                    other = self.model_copy(update={"network": _network(value)})
+                    fields["network"], known = other.network.model_dump(), other.values()
                 if key not in known:
                     similar = [name for name in known if name.endswith(key.rpartition(".")[2])]
                     advice = f"Is it {similar[0]}?" if similar else "See `gaitid recipes NAME`."
@@ -150,6 +152,13 @@ def parse_setting(text: str) -> tuple[str, Any]:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return key.strip(), value.strip()
+
+
+def _network(name: object) -> Architecture:
+    for network in (AsmsArchitecture(), DcrmArchitecture()):
+        if network.name == name:
+            return network
+    raise TrainingError(f"network.name must be gaitasms or dcrm, not {name!r}.")
 
 
 def _key(location: tuple[int | str, ...]) -> str:

@@ -71,6 +71,7 @@ class Identification(BaseModel):
             }
         ],
         threshold=5.2,
+        unusable_templates=0,
         model=_MODEL,
         quality=_QUALITY,
     )

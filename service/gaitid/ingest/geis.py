@@ -75,10 +75,11 @@ def _moving(image: Grey) -> float:
 def _grey(values: Grey) -> Grey | None:
     if values.ndim == 2:
         return values
-    colours, alpha = values[..., :3], values[..., 3:]
+    channels = np.array(cv2.split(values), np.uint8)
+    colours, alpha = channels[:3], channels[3:]
     if alpha.size and 2 * int(alpha.min()) < alpha.max():
-        return np.ascontiguousarray(alpha[..., 0])
-    return None if np.ptp(colours, axis=2).max() >= NOISE else np.asarray(colours.max(axis=2))
+        return np.asarray(alpha[0])
+    return None if np.ptp(colours, axis=0).max() >= NOISE else np.asarray(colours.max(axis=0))
 
 
 def _normalised(grey: Grey) -> Grey | str:

@@ -55,9 +55,8 @@ def read_frames(files: Sequence[File]) -> Reading:
     for position, picture, contents in _pictures(files, stored):
         mask = mask_of(picture, is_video=contents.is_video)
         if position in LOOKED_AT and not contents.is_video:
-            smears.append(
-                is_smear(picture) if mask is None or mask.box.shape == mask.shape else False
-            )
+            is_plain = mask is not None and mask.box.shape != mask.shape
+            smears.append(not is_plain and is_smear(picture))
         if mask is None:
             reduced[position] = Dropped.NOT_A_MASK
             photographs.append(position)

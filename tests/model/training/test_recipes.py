@@ -23,7 +23,7 @@ def test_every_recipe_survives_toml_and_trains_every_tensor(name):
 
 
 def test_no_two_recipes_are_the_same():
-    assert len({recipe for _, recipe in RECIPES.values()}) == len(RECIPES) == 14
+    assert len({recipe for _, recipe in RECIPES.values()}) == len(RECIPES) == 16
 
 
 @pytest.mark.parametrize(
