@@ -12,7 +12,7 @@ from gaitid.ingest.tones import NOISE
 from gaitid_model.arrays import HEIGHT, WIDTH, Frames
 from gaitid_model.cutout import Cutout
 from gaitid_model.gei import as_frames
-from gaitid_model.silhouette import MAX_OFF_CENTRE, centre
+from gaitid_model.silhouette import MAX_CROSSINGS, MAX_OFF_CENTRE, centre
 
 Grey = NDArray[np.uint8]
 
@@ -100,4 +100,6 @@ def _normalised(grey: Grey) -> Grey | str:
     area, steady = image.sum() / 255, np.count_nonzero(image[:, TRUNK] > MOSTLY)
     if not MAX_AREA / 3 < area < 1.25 * MAX_AREA or steady < MIN_STEADY * area:
         return "shows no steady trunk of one person's size. It may be stretched, or not aligned"
+    if cv2.norm(image[:, 1:], image[:, :-1], cv2.NORM_L1) > 255 * MAX_CROSSINGS * HEIGHT:
+        return "shows noise"
     return image

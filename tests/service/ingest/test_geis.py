@@ -74,6 +74,7 @@ def test_one_of_another_size_is_aligned(form):
         (np.pad(DOUBLE, 20, constant_values=255), "a margin of another colour"),
         (~np.pad(np.pad(DOUBLE, 1, constant_values=255), 9), "axes"),
         (np.hstack([GREY[:, 6:-6]] * 2), "no steady"),
+        (np.pad(np.resize(np.uint8([255, 60, 250]), (64, 23)), ((0, 0), (10, 11))), "noise"),
         (DOUBLE.T, "no upright|no steady"),
         (np.hstack([GREY] * 4), "no upright|no steady"),
     ],
