@@ -61,6 +61,9 @@ def as_video(
     **options: str,
 ) -> bytes:
     buffer = io.BytesIO()
+    if codec == "libx264":
+        # With this on, its output depends on what the memory held before.
+        options.setdefault("mbtree", "0")
     with av.open(buffer, "w", container) as output:
         stream = output.add_stream(codec, fps, options)
         assert isinstance(stream, av.VideoStream)

@@ -16,7 +16,8 @@ BITS = 8
 def gei(frames: Frames) -> Floats:
     """`[64, 44]`, of the frames that the model sees."""
     if is_gei(frames):
-        return np.divide(np.packbits(frames, axis=0)[0], 255, dtype=np.float32)
+        levels: Floats = np.packbits(frames, axis=0)[0] / np.float32(255)
+        return levels
     some = frames[middle(len(frames))]
     mean: Floats = some.sum(axis=0, dtype=np.uint16) / np.float32(len(some))
     return mean
