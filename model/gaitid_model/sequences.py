@@ -46,6 +46,12 @@ def digest_of(bits: bytes) -> str:
     return hashlib.sha256(bits).hexdigest()[:32]
 
 
+def fingerprint_of(sequences: Sequence[Packed]) -> str:
+    """Of their labels, frames and order. Checkpoints hold it."""
+    rows = repr([(*sequence.label, sequence.digest) for sequence in sequences])
+    return hashlib.sha256(rows.encode(errors="replace")).hexdigest()[:12]
+
+
 def some_of(sequences: Sequence[Packed], most: int) -> list[Packed]:
     """Always the same sample, spread over the subjects but with several sequences of each."""
     of_subject = defaultdict(list)

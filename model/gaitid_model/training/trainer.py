@@ -1,6 +1,5 @@
 """One run, from its start or its last checkpoint to a calibrated bundle."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from gaitid_model.labels import subjects_of
 from gaitid_model.networks.embedder import Embedder
 from gaitid_model.networks.sources import Source
 from gaitid_model.networks.weights import load_network, model_id, save_network
-from gaitid_model.sequences import Packed, some_of
+from gaitid_model.sequences import Packed, fingerprint_of, some_of
 from gaitid_model.training import loop
 from gaitid_model.training.checkpoint import read_checkpoint, write_checkpoint
 from gaitid_model.training.learner import Learner
@@ -57,10 +56,9 @@ class Job:
 
     def identity(self) -> dict[str, Any]:
         """All that must be the same for a run to continue its loss curve."""
-        rows = repr([(*sequence.label, sequence.digest) for sequence in self.training])
         fields = self.recipe.values()
         return {key: value for key, value in fields.items() if not key.startswith("running.")} | {
-            DATA: hashlib.sha256(rows.encode(errors="replace")).hexdigest()[:12],
+            DATA: fingerprint_of(self.training),
             "--init": model_id(self.init.weights) if self.init else None,
             "--terms": self.terms,
         }

@@ -22,7 +22,7 @@ from gaitid_model.evaluation.closed_set import FOLDS, ClassScores
 from gaitid_model.evaluation.tables import Sheet, as_table
 from gaitid_model.labels import of_subjects, subjects_of
 from gaitid_model.networks.devices import choose_device
-from gaitid_model.sequences import Packed
+from gaitid_model.sequences import Packed, fingerprint_of
 from gaitid_model.training import recipes
 from gaitid_model.training.folds import PAPER, VARIANTS, WHOLE, score_fold
 from gaitid_model.training.processes import Processes
@@ -53,9 +53,9 @@ def crossvalidate(
             (out / "folds").mkdir(parents=True, exist_ok=True)
             report_skips(skipped, len(entries), out / "skipped.txt", terminal)
             sequences = _with_a_second(list(packed.values()), terminal)
-            rows = repr([(*sequence.label, sequence.digest) for sequence in sequences])
+            fingerprint = fingerprint_of(sequences)
             for fold, (name, recipe) in product(range(folds), variants.items()):
-                identity = f"{fold} {recipe.to_toml()} {rows}".encode(errors="replace")
+                identity = f"{fold} {recipe.to_toml()} {fingerprint}".encode()
                 done = out / "folds" / f"{hashlib.sha256(identity).hexdigest()[:16]}.json"
                 if not done.exists():
                     with terminal.bar(f"Fold {fold + 1}: {name}") as bar:
