@@ -102,13 +102,6 @@ class Service:
         self.worker.check_known_answer()
         self.readers.start()
         self._upkeep.start()
-        for name, mirror in self._mirrors.follow_all().items():
-            if mirror.unusable:
-                log.warning(
-                    "Gallery %r has %d templates that are gait energy images. This model needs "
-                    "frames, so they are kept but not searched.",
-                    *(name, len(mirror.unusable)),
-                )
         self._ready = True
         log.info("Ready")
 

@@ -28,7 +28,13 @@ class Upkeep:
 
     def start(self) -> None:
         """Load every index, embedding what this model has not seen; then go on in a thread."""
-        self._mirrors.follow_all()
+        for name, mirror in self._mirrors.follow_all().items():
+            if mirror.unusable:
+                log.warning(
+                    "Gallery %r has %d templates that are gait energy images. This model needs "
+                    "frames, so they are kept but not searched.",
+                    *(name, len(mirror.unusable)),
+                )
         while self._mirrors.waiting and not self._stopped.is_set():
             self._convert_some()
         self._thread.start()
