@@ -93,7 +93,7 @@ class Bundle:
     @classmethod
     def load(cls, source: str | Path) -> Self:
         """Read and verify a built-in bundle, by name, or the one in a folder."""
-        folder = BUILT_IN.get(str(source), Path(source))
+        folder = path_of(source)
         if not (folder / MANIFEST).is_file():
             folder /= IN_A_RUN
         if not (folder / MANIFEST).is_file():
@@ -159,6 +159,11 @@ class Bundle:
         stored = safetensors.numpy.load(self.files[KNOWN_ANSWER])
         window = np.unpackbits(stored["window"]).reshape(WINDOW, HEIGHT, WIDTH)
         return window, stored["embedding"]
+
+
+def path_of(model: str | Path) -> Path:
+    """Only a text names a built-in bundle: as a path, the user's `./base` would read `base`."""
+    return model if isinstance(model, Path) else BUILT_IN.get(model, Path(model))
 
 
 def pack_known_answer(window: Frames, embedding: Floats) -> bytes:

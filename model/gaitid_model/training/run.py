@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from gaitid_model.bundle import BUILT_IN, IN_A_RUN
+from gaitid_model.bundle import IN_A_RUN, path_of
 from gaitid_model.errors import TrainingError
 
 
@@ -74,5 +74,5 @@ class Run:
 
 def locate(model: str | Path) -> Path:
     """The bundle's folder or the file that `model` names. A run stands for its latest weights."""
-    run = Run(BUILT_IN.get(str(model), Path(model)))
+    run = Run(path_of(model))
     return next((path for path in (run.bundle, run.checkpoint) if path.exists()), run.folder)

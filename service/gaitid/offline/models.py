@@ -20,7 +20,8 @@ class Model:
         self.path, self.pooling, self._device = locate(settings.model), pooling, settings.device
         self._bundle: Bundle | None = None
         if self.path.is_dir() and pooling == "windows":
-            self._bundle = settings.model_copy(update={"model": str(self.path)}).load_bundle()
+            located = settings.model_copy(update={"model": str(self.path.absolute())})
+            self._bundle = located.load_bundle()
             self.id = self._bundle.manifest.model_id
             return
         from gaitid_model.networks.sources import read_source

@@ -1,5 +1,6 @@
 import json
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -8,8 +9,17 @@ from gaitid.offline.data import Data
 from gaitid.offline.models import Model
 from gaitid.settings import Settings
 from gaitid_model.networks.gaitasms import GaitASMS
+from gaitid_model.networks.sources import read_source
 from gaitid_model.networks.weights import save_network
 from tests.commands import gaitid, write
+
+
+def test_a_folder_named_like_a_built_in_model_is_that_folder(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    small.save(tmp_path / "base")
+    assert Model(Settings(model="./base"), "windows").id == small.manifest.model_id
+    assert read_source("./base") == read_source(Path("base")) == read_source("small")
+    assert read_source("base") != read_source("small")
 
 
 def test_an_interrupted_evaluation_resumes_and_a_repeated_one_embeds_nothing(walkers, tmp_path):
