@@ -53,8 +53,6 @@ def _agreement(service: Service, frames: Frames, probes: Floats, expected: Integ
     first: list[int] = []
     print(f"  Search: {timed(search, list(probes))}")
     same = np.count_nonzero(expected == first)
-    # The service's own cache holds the candidates of only thirty searches.
-    print(f"  Again, with the rows in the system's cache: {timed(search, list(probes[-500:]))}")
     print(f"  The same first subject as exhaustive search: {same} of {len(probes)}")
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from gaitid.bench.served import environment, free_port, running
+from gaitid.demo import STRANGER
 from tests.walks import upload
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -64,4 +65,4 @@ def test_an_installed_package_does_the_main_job_without_torch(demo, source, tmp_
     with running(tmp_path, [clone / ".venv/bin/gaitid", "serve"]) as server:
         server.enroll("one", upload(1))
         assert server.identify(upload(1, take=1))["subject_id"] == "one"
-        assert server.identify(upload(4))["decision"] == "unknown"
+        assert server.identify(upload(STRANGER))["decision"] == "unknown"

@@ -15,9 +15,10 @@ from gaitid_model.projection import Projection
 from gaitid_model.sequences import Packed
 from gaitid_model.threshold import DEFAULT_RATE, Strangers
 
-# It allows for other cameras. With the built-in `base`, each per cent cuts false matches by about
-# a third.
+# It allows for other cameras. Each per cent cuts false matches by about a third.
 LEAST_MARGIN = 0.01
+# Simulated cameras bring strangers this much nearer with a join than without one.
+JOIN_MARGIN = 0.03
 # `gaitid calibrate` wants the first. A training run makes do with the second, and a wide margin.
 MIN_SUBJECTS, FEWEST_SUBJECTS = 10, 3
 # The fit reaches down to one comparison in 1,000, so it needs at least that many.
@@ -47,7 +48,7 @@ def searches_for(false_match_rate: float) -> int:
 def margin_for(subjects: int, sequences: int) -> float:
     """A small sample seldom holds two people who are alike, so its threshold is too loose.
 
-    This covers about 85% of the samples drawn from CASIA-B's subjects 075–099, under `base`.
+    This covers about 85% of the samples drawn from CASIA-B's 075–099, under `base` unjoined.
     """
     return max(LEAST_MARGIN, round(0.45 / subjects + 0.35 / math.sqrt(sequences) - 0.02, 3))
 
@@ -90,6 +91,7 @@ def calibrate(
         )
     projection = Projection.fit(np.stack([sample.embedding for sample in for_projection]))
     margin = margin_for(len(set(subjects)), len(subjects))
+    margin = round(margin + JOIN_MARGIN * bundle.manifest.architecture.joined, 3)
     calibration = Calibration(
         description=description,
         strangers=Strangers.fit(distances, gei_differences(geis, geis), labels, margin),

@@ -43,6 +43,7 @@ def explain(network: GaitASMS, walk: Frames) -> Explanation:
         tracks = network.temporal(network.spatial(torch.tensor(walk[window])[None].float()))[0]
     # The two branches lie above each other. Both show the whole body.
     branches = torch.cat(tracks.chunk(2, dim=2))
+    branches = branches.repeat_interleave(network.stride, dim=1)[:, : len(walk[window])]
     maps = {
         "Edge score\nof ASRE 1": edge_score(seen["stem"])[0].amax(dim=0),
         "Edge mask\nof ASRE 1": edge_mask(seen["stem"])[0].mean(dim=0),

@@ -27,7 +27,7 @@ class Projection:
         flat = embeddings.reshape(len(embeddings), -1)
         mean = flat.mean(axis=0)
         centred = flat - mean
-        # There are fewer sequences than numbers in an embedding, so decompose the Gram matrix.
+        # Parts have far more numbers than there are sequences, so decompose the Gram matrix.
         variances, vectors = np.linalg.eigh(centred @ centred.T)
         count = min(DIMENSIONS, int((variances > 1e-6 * variances[-1]).sum()))
         axes = vectors[:, ::-1][:, :count].T @ centred

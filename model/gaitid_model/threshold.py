@@ -24,7 +24,7 @@ BANDS = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 1)
 # A gallery counts as having at least this many templates a subject.
 MIN_TEMPLATES = 4
 # By the frames in the longer of two sequences: the share of the usual distance that is left
-# between strangers. Measured with `base` on clips of CASIA-B's subjects 075–099.
+# between strangers. Measured on clips of CASIA-B's subjects 075–099, with `base` unjoined.
 SHORT = {10: 0.74, 15: 0.78, 20: 0.85, 30: 0.92, 48: 1.0}
 
 

@@ -14,7 +14,8 @@ from gaitid.settings import Settings
 from gaitid_model.synthetic import Walker
 
 ENROLLED = (1, 2, 3)
-STRANGER = 4
+# The models know only real people, and confuse many drawn ones. This one is unlike the others.
+STRANGER = 25
 
 
 def run_demo(settings: Settings) -> None:

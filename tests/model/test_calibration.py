@@ -3,6 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from gaitid_model.bundle import Bundle
 from gaitid_model.calibration import Sample, calibrate, check_enough
 from gaitid_model.distance import distance_matrix, distances
 from gaitid_model.errors import CalibrationError
@@ -104,9 +105,10 @@ def test_too_few_sequences_are_refused(subjects, each):
 @pytest.mark.parametrize(
     ("subjects", "each", "margin"), [(3, 2, 0.273), (10, 12, 0.057), (25, 40, 0.01)]
 )
-def test_a_smaller_sample_gets_a_wider_margin(small, subjects, each, margin):
-    bundle = run(small, *people(np.random.default_rng(0), subjects, each))
-    assert bundle.calibration.strangers.margin == margin
+def test_a_smaller_sample_and_a_join_get_a_wider_margin(small, subjects, each, margin):
+    sample = people(np.random.default_rng(0), subjects, each)
+    assert run(Bundle.load("dcrm"), *sample).calibration.strangers.margin == margin
+    assert run(small, *sample).calibration.strangers.margin == pytest.approx(margin + 0.03)
 
 
 def test_one_sequence_under_two_subjects_is_refused(small):

@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import numpy as np
 import pytest
 import torch
@@ -60,6 +62,7 @@ def test_a_gei_keeps_every_grey_level_and_is_no_walk_to_gaitasms(small):
     ("change", "message"),
     [
         ({"network.deep": True}, "no field"),
+        ({"augmentation.camera": 0.1}, "no field"),
         ({"network.name": "gaitgl"}, "gaitasms or dcrm"),
         ({"network.branches": "all"}, "^network.branches: "),
         ({"batch.bands": 2}, "needs batch.bands = 1"),
@@ -68,3 +71,7 @@ def test_a_gei_keeps_every_grey_level_and_is_no_walk_to_gaitasms(small):
 def test_the_recipe_refuses_what_dcrm_lacks(change, message):
     with pytest.raises(TrainingError, match=message):
         named("dcrm").changed(change)
+
+
+def test_the_recipe_that_names_stored_folds_is_as_released():
+    assert sha256(named("dcrm-closed-set").to_toml().encode()).hexdigest()[:8] == "02b2d420"

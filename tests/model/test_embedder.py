@@ -22,9 +22,13 @@ def test_windows_are_embedded_as_the_service_does(small, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("variant", [{}, {"deep": True}, {"plain_temporal": True}], ids=str)
+@pytest.mark.parametrize(
+    "variant",
+    [{}, {"deep": True}, {"plain_temporal": True}, {"stride": 2, "joined": True}],
+    ids=str,
+)
 def test_a_long_sequence_in_pieces_gives_what_one_pass_does(variant, monkeypatch):
-    monkeypatch.setattr(embedder, "PIECE", 7)
+    monkeypatch.setattr(embedder, "PIECE", 8)
     torch.manual_seed(0)
     network, frames = GaitASMS(2, **variant).eval(), walks.normalised(frames=60)
     [pieced] = Embedder(network, CPU, "whole").each([frames])

@@ -33,7 +33,12 @@ def test_shipped_graphs_are_what_export_makes_of_their_weights(name):
 
 @pytest.mark.parametrize(
     "variant",
-    [{}, {"deep": True}, {"strips": True, "plain_temporal": True}, {"dilations": (4, 8)}],
+    [
+        {},
+        {"deep": True, "stride": 2},
+        {"strips": True, "plain_temporal": True},
+        {"dilations": (4, 8), "joined": True},
+    ],
     ids=str,
 )
 def test_norms_with_negative_zero_and_tiny_scales_fold_correctly(variant):

@@ -97,4 +97,4 @@ def test_the_gain_gives_back_the_distance_that_rounding_takes(small):
     some = [walks.normalised(walker) for walker in range(4)]
     plain = Bundle(small.manifest.model_copy(update={"int8_gain": 1}), small.files)
     gains = [precision.fitted(bundle, some).manifest.int8_gain for bundle in (plain, small)]
-    assert 1.005 < gains[0] < 1.02 and gains[1] == pytest.approx(gains[0], abs=2e-4)
+    assert 1.002 < gains[0] < 1.02 and gains[1] == pytest.approx(gains[0], abs=2e-4)

@@ -3,7 +3,7 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
-from gaitid_model.bundle import WEIGHTS
+from gaitid_model.bundle import WEIGHTS, Bundle
 from gaitid_model.errors import ExportError
 from gaitid_model.networks.blocks import edge_mask
 from gaitid_model.networks.gaitasms import GaitASMS
@@ -31,12 +31,31 @@ def test_starter_weights_give_the_embeddings_of_the_authors_model(shared, casia,
 
 def test_the_edge_mask_changes_nothing(small):
     frames = walks.normalised(frames=12)
-    literal = load_network(small.files[WEIGHTS], literal_edges=True)
+    literal = load_network(small.files[WEIGHTS]).unjoined(literal_edges=True)
     masks = []
     literal.asre2.register_forward_pre_hook(lambda _, inputs: masks.append(edge_mask(inputs[0])))
-    plain = embed(load_network(small.files[WEIGHTS]), frames)
+    plain = embed(load_network(small.files[WEIGHTS]).unjoined(), frames)
     np.testing.assert_allclose(embed(literal, frames), plain, rtol=0, atol=1e-5)
     assert 0 < masks[0].mean() < 1
+
+
+def test_the_built_in_models_are_the_starter_network_under_their_joins(shared, small):
+    starter = load_network((shared / "weights/gaitasms-base.safetensors").read_bytes())
+    for bundle, stride in ((Bundle.load("base"), 1), (small, 2)):
+        bare = load_network(bundle.files[WEIGHTS]).unjoined()
+        assert save_network(bare) == save_network(starter.unjoined(stride))
+
+
+@pytest.mark.parametrize("variant", [{}, {"deep": True, "dilations": (4, 8)}], ids=str)
+@torch.inference_mode()
+def test_a_stride_leaves_out_positions_and_changes_no_other(variant):
+    torch.manual_seed(0)
+    whole, x = GaitASMS(2, **variant).eval(), torch.rand(1, 21, 64, 44).round()
+    thin = whole.unjoined(2)
+    expected = whole.temporal(whole.spatial(x))[:, :, ::2, ::2, ::2]
+    torch.testing.assert_close(thin.temporal(thin.spatial(x)), expected)
+    pooled = torch.rand(3, 64, 16)
+    torch.testing.assert_close(thin.head(pooled[:, ::2]), whole.head(pooled)[:, ::2])
 
 
 def test_weights_survive_saving(small):

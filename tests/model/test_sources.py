@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 import torch
 
-from gaitid_model.bundle import WEIGHTS
+from gaitid_model.bundle import WEIGHTS, Bundle
 from gaitid_model.errors import ModelError
 from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.networks.sources import read_source
@@ -35,12 +35,13 @@ def authors_state(network):
 
 
 @pytest.mark.parametrize("prefix", ["", "module."])
-def test_a_checkpoint_with_the_authors_names_gives_the_same_weights(small, tmp_path, prefix):
-    state = authors_state(load_network(small.files[WEIGHTS]))
-    state["dlaConv3d_4.conv1x1x1.conv3d.weight"] = torch.ones(128, 128, 1, 1, 1)
+def test_a_checkpoint_with_the_authors_names_gives_the_same_weights(tmp_path, prefix):
+    network = load_network(Bundle.load("base").files[WEIGHTS]).unjoined()
+    state = authors_state(network)
+    state["dlaConv3d_4.conv1x1x1.conv3d.weight"] = torch.ones(256, 256, 1, 1, 1)
     content = {"model": {prefix + name: tensor for name, tensor in state.items()}, "iteration": 9}
     torch.save(content | {"scheduler": {"milestones": Counter([70_000])}}, tmp_path / "theirs.pt")
-    assert read_source(tmp_path / "theirs.pt").weights == small.files[WEIGHTS]
+    assert read_source(tmp_path / "theirs.pt").weights == save_network(network)
 
 
 @pytest.mark.parametrize(

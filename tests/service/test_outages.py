@@ -20,7 +20,8 @@ def cluster():
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, cluster):
     folder = tmp_path_factory.mktemp("outages")
-    with running(folder, model="small", database_url=cluster.url) as server:
+    # Its embeddings are the largest, and it is the fastest, so its tables soon fill a segment.
+    with running(folder, model="dcrm", database_url=cluster.url) as server:
         yield server
 
 

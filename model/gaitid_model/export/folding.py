@@ -11,7 +11,8 @@ from gaitid_model.arrays import HEIGHT, WIDTH, Floats
 from gaitid_model.export.graph import Graph
 from gaitid_model.export.layouts import POOLED, Layout, Size
 from gaitid_model.networks.blocks import ASRE, LEAK, DilatedBlock, PlainBlock
-from gaitid_model.networks.gaitasms import GEM_FLOOR, PARTS, GaitASMS
+from gaitid_model.networks.gaitasms import GEM_FLOOR, GaitASMS
+from gaitid_model.networks.join import LEAST_LENGTH, LENGTH_POWER, Join
 from gaitid_model.session import INPUT
 from gaitid_model.windows import WINDOW
 
@@ -24,8 +25,8 @@ Norm = nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d
 def build_graph(network: GaitASMS, graph: Layout) -> bytes:
     x, shift = _spatial(network, graph)
     x, shift = _temporal(network, graph, x, shift)
-    parts = graph.cast(graph.to_parts(x, network.channels), np.float32)
-    return graph.finish(head(network, graph, parts, shift), (PARTS, network.channels))
+    parts = graph.cast(graph.to_parts(x, network.channels, network.stride), np.float32)
+    return graph.finish(head(network, graph, parts, shift), (network.parts, network.channels))
 
 
 def _spatial(network: GaitASMS, graph: Layout) -> tuple[str, Floats]:
@@ -51,8 +52,8 @@ def _asre(graph: Layout, name: str, stage: ASRE, x: str, size: Size) -> str:
     if stage.stack and not stage.strips:
         # One convolution computes both branches, which saves stacking them.
         kernel, bias = graph.op("Concat", whole, local, axis=0), np.pad(bias, (len(bias), 0))
-        both = leaky(graph, graph.conv3d(x, channels, size, kernel, bias))
-        return graph.to_tracks(both, stage.whole.out_channels)
+        both = leaky(graph, graph.conv3d(x, channels, size, kernel, bias, stage.stride))
+        return graph.to_tracks(both, stage.whole.out_channels, stage.stride)
     local_conv = graph.strip_conv3d if stage.strips else graph.conv3d
     branches = (
         leaky(graph, graph.conv3d(x, channels, size, whole, None)),
@@ -60,7 +61,7 @@ def _asre(graph: Layout, name: str, stage: ASRE, x: str, size: Size) -> str:
     )
     if stage.stack:
         both = graph.op("Concat", *branches, axis=graph.channel_axis)
-        return graph.to_tracks(both, stage.whole.out_channels)
+        return graph.to_tracks(both, stage.whole.out_channels, stage.stride)
     return graph.op("Add", *branches)
 
 
@@ -77,7 +78,7 @@ def _temporal(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> tuple[
             if block is network.dcb1:
                 shortcut, remaining = _first_shortcut(network, graph, x, shift)
             x, shift = graph.op("Add", _residual(graph, name, block, x, shift), shortcut), remaining
-    return graph.max_pool(x, (WINDOW, 1)), shift
+    return graph.max_pool(x, (WINDOW // network.stride, 1)), shift
 
 
 def _first_shortcut(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> tuple[str, Floats]:
@@ -91,7 +92,7 @@ def _first_shortcut(network: GaitASMS, graph: Layout, x: str, shift: Floats) -> 
 
 
 def head(network: GaitASMS, graph: Graph, x: str, shift: Floats) -> str:
-    """GeM over the width of `[B, 64, 22, C]`, each part's matrix and the last norm, in fp32."""
+    """From `[B, rows, columns, C]`, in fp32: GeM, the parts' matrices, the norm and any join."""
 
     def apply(kind: str, x: str, value: Floats | float) -> str:
         return graph.op(kind, x, graph.constant(value, np.float32))
@@ -100,10 +101,22 @@ def head(network: GaitASMS, graph: Graph, x: str, shift: Floats) -> str:
     x = apply("Pow", apply("Max", apply("Add", x, shift), GEM_FLOOR), power)
     x = apply("Pow", graph.op("ReduceMean", x, axes=[2], keepdims=0), 1 / power)
     scale, bias = affine_of(network.norm)
-    x = graph.op(
-        "MatMul", graph.transpose(x, 1, 0, 2), apply("Mul", graph.weight("part_fc"), scale)
-    )
-    return apply("Add", graph.transpose(x, 1, 0, 2), bias)
+    matrices = apply("Mul", graph.weight("part_fc"), scale)
+    if network.join:
+        matrices = graph.op("MatMul", matrices, graph.weight("join.reduce"))
+        bias = bias @ array_of(network.join.reduce)
+    x = graph.op("MatMul", graph.transpose(x, 1, 0, 2), matrices)
+    x = apply("Add", graph.transpose(x, 1, 0, 2), bias)
+    return _joined(network.join, graph, x) if network.join else x
+
+
+def _joined(join: Join, graph: Graph, reduced: str) -> str:
+    mix = graph.reshape(graph.weight("join.mix"), -1, len(join.bias))
+    x = graph.op("MatMul", graph.reshape(reduced, 0, 1, -1), mix)
+    x = graph.op("Add", x, graph.constant(array_of(join.bias), np.float32))
+    least, power = (graph.constant(value, np.float32) for value in (LEAST_LENGTH, -LENGTH_POWER))
+    length = graph.op("Max", graph.op("ReduceL2", x, axes=[2]), least)
+    return graph.op("Mul", x, graph.op("Pow", length, power))
 
 
 def _branches(graph: Layout, name: str, stage: ASRE) -> tuple[str, str, Floats]:

@@ -69,8 +69,8 @@ class Graph:
         pads[axis], pads[rank + axis] = before, after
         return self.op("Pad", x, self.constant(pads), *value)
 
-    def slice(self, x: str, axis: int, start: int, end: int) -> str:
-        return self.op("Slice", x, *(self.constant([value]) for value in (start, end, axis)))
+    def slice(self, x: str, axis: int, start: int, end: int, step: int = 1) -> str:
+        return self.op("Slice", x, *(self.constant([value]) for value in (start, end, axis, step)))
 
     def finish(self, result: str, embedding_shape: Sequence[int]) -> bytes:
         graph = helper.make_graph(

@@ -9,11 +9,11 @@ import numpy as np
 from gaitid_model.export import places
 from gaitid_model.export.codes import CodeGraph, Codes, Grid
 from gaitid_model.export.folding import affine_of, array_of, head, leaky
-from gaitid_model.export.layouts import POOLED
+from gaitid_model.export.layouts import tracks_at
 from gaitid_model.export.places import Picture
 from gaitid_model.export.ranges import Range, Ranges, covering
 from gaitid_model.networks.blocks import ASRE, DilatedBlock
-from gaitid_model.networks.gaitasms import PARTS, GaitASMS
+from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.session import INPUT
 from gaitid_model.windows import WINDOW
 
@@ -25,6 +25,7 @@ def build_integer_graph(network: GaitASMS, weights: bytes, ranges: Ranges) -> by
 class _Builder:
     def __init__(self, network: GaitASMS, graph: CodeGraph, ranges: Ranges) -> None:
         self._network, self._graph, self._ranges = network, graph, ranges
+        self._steps, _, self._columns = tracks_at(network.stride)
 
     def build(self) -> bytes:
         network, graph = self._network, self._graph
@@ -40,9 +41,10 @@ class _Builder:
         tracks, positions = self._stacked(stages[-1], x, grids[-1])
         peaks = self._temporal(tracks)
         parts = graph.op("Gather", graph.reshape(peaks.name, -1, 2, network.channels), positions)
-        parts = graph.reshape(graph.transpose(parts, 1, 0, 2), 1, PARTS, POOLED[1], -1)
+        parts = graph.reshape(graph.transpose(parts, 1, 0, 2), 1, network.rows, self._columns, -1)
         parts = graph.times(graph.to_steps(parts, peaks.grid), peaks.grid.step)
-        return graph.finish(head(network, graph, parts, peaks.shift), (PARTS, network.channels))
+        embedding = head(network, graph, parts, peaks.shift)
+        return graph.finish(embedding, (network.parts, network.channels))
 
     def _stem(self, grid: Grid) -> Picture:
         """A matrix product of each place's 27 inputs."""
@@ -73,8 +75,8 @@ class _Builder:
         """The branches take turns along the time axis. Here a ReLU does as well as a leaky one."""
         each = Grid.over(covering(*self._branch_ranges(stage)).above_zero())
         x = self._branches(stage, x, grid, each._replace(step=np.tile(each.step, 2)))
-        tracks = Codes.on(self._graph.reshape(x.values, 1, -1, 2 * WINDOW, len(each.step)), each)
-        return tracks.affine(*affine_of(stage.norm)), x.places
+        tracks = self._graph.reshape(x.values, 1, -1, 2 * self._steps, len(each.step))
+        return Codes.on(tracks, each).affine(*affine_of(stage.norm)), x.places
 
     def _branch_ranges(self, stage: ASRE) -> tuple[Range, Range]:
         return self._ranges.after(stage.whole), self._ranges.after(stage.local_norm)
@@ -85,9 +87,9 @@ class _Builder:
         local = array_of(stage.local.weight) * scale[:, None, None, None, None]
         kernel = np.concatenate([array_of(stage.whole.weight), local])
         kernel = kernel.reshape(*kernel.shape[:3], 9).swapaxes(2, 3)
-        x = places.neighbourhoods(graph, x, graph.constant(grid.zero, np.uint8))
+        x = places.neighbourhoods(graph, x, graph.constant(grid.zero, np.uint8), stage.stride)
         rows, bias = Codes.on(x.values, grid), np.pad(shift, (len(shift), 0))
-        y = graph.conv(rows, kernel, bias, result, strides=[9, 1], pads=[0, 1, 0, 1])
+        y = graph.conv(rows, kernel, bias, result, strides=[9, stage.stride], pads=[0, 1, 0, 1])
         return x._replace(values=y.name)
 
     def _temporal(self, x: Codes) -> Codes:
@@ -109,5 +111,5 @@ class _Builder:
             if block is blocks[0]:
                 x = graph.conv(x, array_of(block.get_parameter("shortcut.weight")), none, grid)
             x = graph.add(x, y)
-        both = graph.reshape(x.name, 1, -1, WINDOW, 2 * len(none))
-        return x._replace(name=graph.max_pool(both, 1, WINDOW))
+        both = graph.reshape(x.name, 1, -1, self._steps, 2 * len(none))
+        return x._replace(name=graph.max_pool(both, 1, self._steps))

@@ -17,7 +17,11 @@ from gaitid_model.windows import WINDOW
 
 Size = tuple[int, int]
 POOLED: Size = (HEIGHT // 2, WIDTH // 2)
-POSITIONS = 2 * POOLED[0] * POOLED[1]
+
+
+def tracks_at(stride: int) -> tuple[int, int, int]:
+    """The time steps, rows and columns of each of the last ASRE stage's branches."""
+    return WINDOW // stride, POOLED[0] // stride, POOLED[1] // stride
 
 
 class Layout(Graph, ABC):
@@ -31,16 +35,18 @@ class Layout(Graph, ABC):
         """The input through a 3×3×3 convolution, as pictures."""
 
     @abstractmethod
-    def conv3d(self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None) -> str:
+    def conv3d(
+        self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None, stride: int = 1
+    ) -> str:
         """A 3×3×3 convolution of pictures."""
 
     @abstractmethod
-    def to_tracks(self, x: str, channels: int) -> str:
+    def to_tracks(self, x: str, channels: int, stride: int) -> str:
         """Pictures with two branches of `channels` each, as tracks of both branches' positions."""
 
     @abstractmethod
-    def to_parts(self, x: str, channels: int) -> str:
-        """Tracks of one time step as `[B, 64, 22, C]`."""
+    def to_parts(self, x: str, channels: int, stride: int) -> str:
+        """Tracks of one time step as `[B, rows, columns, C]`."""
 
     def spatial_op(self, kind: str, x: str, *inputs: str, rank: int = 4, **attributes: Any) -> str:
         """An operator that ONNX defines with the channels first."""
@@ -70,10 +76,10 @@ class Layout(Graph, ABC):
                 x = self.op(kind, x, self.constant(values.reshape(self.channel_shape), self.dtype))
         return x
 
-    def neighbours(self, x: str, axis: int) -> str:
+    def neighbours(self, x: str, axis: int, stride: int = 1) -> str:
         """Join each frame of a 5-D `[B, T, ...]` with the one before and the one after."""
         padded = self.pad(x, 1, 5, 1, 1)
-        shifted = [self.slice(padded, 1, start, start + WINDOW) for start in range(3)]
+        shifted = [self.slice(padded, 1, start, start + WINDOW, stride) for start in range(3)]
         return self.op("Concat", *shifted, axis=axis)
 
 
@@ -90,17 +96,22 @@ class StackedFrames(Layout):
     def stem(self, windows: str, kernel: str) -> str:
         return self.conv3d(self.cast(windows, self.dtype), 1, (HEIGHT, WIDTH), kernel, None)
 
-    def conv3d(self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None) -> str:
-        stacked = self.neighbours(self.reshape(x, -1, WINDOW, channels, *size), axis=2)
+    def conv3d(
+        self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None, stride: int = 1
+    ) -> str:
+        x = self.neighbours(self.reshape(x, -1, WINDOW, channels, *size), 2, stride)
         flat = self.reshape(self.transpose(kernel, 0, 2, 1, 3, 4), -1, 3 * channels, 3, 3)
-        return self.conv(self.reshape(stacked, -1, 3 * channels, *size), flat, bias, pads=[1] * 4)
+        x = self.reshape(x, -1, 3 * channels, *size)
+        return self.conv(x, flat, bias, pads=[1] * 4, strides=[stride] * 2)
 
-    def to_tracks(self, x: str, channels: int) -> str:
-        x = self.transpose(self.reshape(x, -1, WINDOW, 2, channels, *POOLED), 0, 2, 4, 3, 1, 5)
-        return self.reshape(x, -1, channels, WINDOW, POOLED[1])
+    def to_tracks(self, x: str, channels: int, stride: int) -> str:
+        steps, rows, columns = tracks_at(stride)
+        x = self.transpose(self.reshape(x, -1, steps, 2, channels, rows, columns), 0, 2, 4, 3, 1, 5)
+        return self.reshape(x, -1, channels, steps, columns)
 
-    def to_parts(self, x: str, channels: int) -> str:
-        return self.transpose(self.reshape(x, -1, HEIGHT, channels, POOLED[1]), 0, 1, 3, 2)
+    def to_parts(self, x: str, channels: int, stride: int) -> str:
+        _, rows, columns = tracks_at(stride)
+        return self.transpose(self.reshape(x, -1, 2 * rows, channels, columns), 0, 1, 3, 2)
 
 
 class ChannelsLast(Layout):
@@ -127,14 +138,19 @@ class ChannelsLast(Layout):
         flat = self.pad(self.reshape(kernel, -1, 3, 3, 3), 1, 4, 0, 5)
         return self.conv(x, flat, None, pads=[1] * 4)
 
-    def conv3d(self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None) -> str:
+    def conv3d(
+        self, x: str, channels: int, size: Size, kernel: str, bias: Floats | None, stride: int = 1
+    ) -> str:
         x = self.reshape(x, -1, WINDOW, *size, channels)
-        x = self.conv(x, kernel, bias, rank=5, pads=[1] * 6)
-        return self.reshape(self.op("Flatten", x, axis=2), 0, *size, -1)
+        x = self.conv(x, kernel, bias, rank=5, pads=[1] * 6, strides=[stride] * 3)
+        x = self.op("Flatten", x, axis=2)
+        return self.reshape(x, 0, size[0] // stride, size[1] // stride, -1)
 
-    def to_tracks(self, x: str, channels: int) -> str:
-        return self.reshape(x, -1, WINDOW, POSITIONS, channels)
+    def to_tracks(self, x: str, channels: int, stride: int) -> str:
+        steps, rows, columns = tracks_at(stride)
+        return self.reshape(x, -1, steps, 2 * rows * columns, channels)
 
-    def to_parts(self, x: str, channels: int) -> str:
-        x = self.transpose(self.reshape(x, -1, *POOLED, 2, channels), 0, 3, 1, 2, 4)
-        return self.reshape(x, -1, HEIGHT, POOLED[1], channels)
+    def to_parts(self, x: str, channels: int, stride: int) -> str:
+        _, rows, columns = tracks_at(stride)
+        x = self.transpose(self.reshape(x, -1, rows, columns, 2, channels), 0, 3, 1, 2, 4)
+        return self.reshape(x, -1, 2 * rows, columns, channels)

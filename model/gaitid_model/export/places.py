@@ -35,11 +35,11 @@ def of_window(graph: Graph, window: str) -> Picture:
     return Picture(values, places, (HEIGHT, WIDTH))
 
 
-def neighbourhoods(graph: Graph, x: Picture, padding: str) -> Picture:
+def neighbourhoods(graph: Graph, x: Picture, padding: str, stride: int = 1) -> Picture:
     """Each place as nine rows: the 3×3 around it. A 3-D convolution is then a 2-D one."""
     padded = x._replace(values=graph.pad(x.values, 1, 4, 0, 1, padding))
     positions = np.pad(_positions(x.size), 1, constant_values=OUTSIDE)
-    return _gather(graph, padded, sliding_window_view(positions, (3, 3)))
+    return _gather(graph, padded, sliding_window_view(positions, (3, 3))[::stride, ::stride])
 
 
 def blocks(graph: Graph, x: Picture) -> Picture:

@@ -36,17 +36,17 @@ class ASRE(nn.Module):
     """
 
     def __init__(
-        self, inputs: int, outputs: int, *, stack: bool, strips: bool, literal: bool
+        self, inputs: int, outputs: int, *, stack: bool, strips: bool, literal: bool, stride: int
     ) -> None:
         super().__init__()
-        self.stack, self.strips, self.literal = stack, strips, literal
-        self.whole = nn.Conv3d(inputs, outputs, 3, padding=1, bias=False)
-        self.local = nn.Conv3d(inputs, outputs, 3, padding=1, bias=False)
+        self.stack, self.strips, self.literal, self.stride = stack, strips, literal, stride
+        self.whole = nn.Conv3d(inputs, outputs, 3, stride, padding=1, bias=False)
+        self.local = nn.Conv3d(inputs, outputs, 3, stride, padding=1, bias=False)
         self.local_norm = nn.BatchNorm3d(outputs)
         self.norm = nn.BatchNorm3d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        """`[B, inputs, T, H, W]` to `[B, outputs, T, H, W]`, or twice as high if stacked."""
+        """`[B, inputs, T, H, W]` to `[B, outputs, T, H, W]` ÷ stride; twice as high if stacked."""
         if self.strips:
             local = torch.cat([self.local(strip) for strip in x.chunk(STRIPS, dim=3)], dim=3)
         elif self.literal:

@@ -1,5 +1,6 @@
 """Sequences to embeddings in PyTorch, for weights that have no graph yet or are pooled whole."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -56,7 +57,7 @@ class _OfFrames:
         self._network, self.device, self._pooling = network, device, pooling
 
     def __call__(self, sequences: Sequence[Frames]) -> Floats:
-        """`[sequences, 64, channels]`. CUDA computes in fp16, as the service's graph does."""
+        """`[sequences, parts, channels]`. CUDA computes in fp16, as the service's graph does."""
         on_gpu = self.device.type == "cuda"
         with (
             torch.inference_mode(),
@@ -74,11 +75,12 @@ class _OfFrames:
 
     def _whole(self, frames: Frames) -> Tensor:
         """The paper's pooling: one maximum over all frames."""
-        x, reach, peaks = self._tensor(frames)[None], self._network.reach, []
+        x, stride, peaks = self._tensor(frames)[None], self._network.stride, []
+        reach = stride * math.ceil(self._network.reach / stride)
         for start in range(0, len(frames), PIECE):
             before = min(start, reach)
             piece = x[:, start - before : start + PIECE + reach]
-            peaks.append(self._peaks(piece, slice(before, before + PIECE)))
+            peaks.append(self._peaks(piece, slice(before // stride, (before + PIECE) // stride)))
         return self._network.pool(torch.cat(peaks, dim=2))
 
     def _peaks(self, x: Tensor, frames: slice = slice(None)) -> Tensor:

@@ -1,6 +1,7 @@
 """GaitASMS (Sun, Long, Feng et al., 2024, doi:10.1007/s00521-024-09445-z).
 
-Shapes are written for a width `w` of 32 (`base`) or 16 (`small`), B sequences and T frames.
+Shapes are written for a width `w` (32 in the paper), B sequences and T frames,
+at a stride of 1.
 """
 
 from typing import Self
@@ -11,15 +12,14 @@ from torch.nn import functional
 
 from gaitid_model.architecture import AsmsArchitecture
 from gaitid_model.networks.blocks import ASRE, LEAK, DilatedBlock, PlainBlock, max_pool
+from gaitid_model.networks.join import Join
 
 PARTS = 64
 GEM_FLOOR = 1e-6
 
 
 class GaitASMS(nn.Module):
-    """Silhouettes to an embedding of 64 horizontal parts. Its architecture explains the options."""
-
-    parts = PARTS
+    """Silhouettes to an embedding of horizontal parts. Its architecture explains the options."""
 
     def __init__(
         self,
@@ -29,6 +29,8 @@ class GaitASMS(nn.Module):
         strips: bool = False,
         plain_temporal: bool = False,
         dilations: tuple[int, int] = (2, 4),
+        stride: int = 1,
+        joined: bool = False,
         literal_edges: bool = False,
     ) -> None:
         super().__init__()
@@ -38,16 +40,23 @@ class GaitASMS(nn.Module):
             strips=strips,
             plain_temporal=plain_temporal,
             dilations=dilations,
+            stride=stride,
+            joined=joined,
         )
-        self.width, self.channels = width, 8 * width
+        self.width, self.channels, self.stride = width, 8 * width, stride
+        self.rows = PARTS // stride
+        self.parts = 1 if joined else self.rows
 
         def asre(inputs: int, outputs: int, *, stack: bool = False) -> ASRE:
-            return ASRE(inputs, outputs, stack=stack, strips=strips, literal=literal_edges)
+            step = stride if stack else 1
+            return ASRE(
+                inputs, outputs, stack=stack, strips=strips, literal=literal_edges, stride=step
+            )
 
         def block(inputs: int, dilation: int) -> DilatedBlock | PlainBlock:
             if plain_temporal:
                 return PlainBlock(inputs, self.channels)
-            return DilatedBlock(inputs, self.channels, dilation)
+            return DilatedBlock(inputs, self.channels, dilation // stride)
 
         self.stem = nn.Conv3d(1, width, 3, padding=1, bias=False)
         self.asre1 = asre(width, 2 * width)
@@ -59,13 +68,30 @@ class GaitASMS(nn.Module):
         self.dcb2 = block(self.channels, dilations[1])
         self.gem_p = nn.Parameter(torch.tensor([6.5]))
         self.part_fc = nn.Parameter(
-            torch.randn(PARTS, self.channels, self.channels) * self.channels**-0.5
+            torch.randn(self.rows, self.channels, self.channels) * self.channels**-0.5
         )
         self.norm = nn.BatchNorm1d(self.channels)
+        self.join = Join(self.rows, self.channels) if joined else None
 
     @classmethod
     def of(cls, architecture: AsmsArchitecture, *, literal_edges: bool = False) -> Self:
         return cls(**architecture.model_dump(exclude={"name"}), literal_edges=literal_edges)
+
+    def unjoined(self, stride: int = 0, *, literal_edges: bool = False) -> Self:
+        """A copy without its join, at the same stride or a longer one.
+
+        MSTA's dilations are even, so a stride leaves out positions and changes none of the others.
+        """
+        changes = {"joined": False, "stride": stride or self.stride}
+        copy = self.of(self.architecture.model_copy(update=changes), literal_edges=literal_edges)
+        state = {key: x for key, x in self.state_dict().items() if not key.startswith("join.")}
+        copy.load_state_dict(state | {"part_fc": self.part_fc[:: self.rows // copy.rows]})
+        return copy.train(self.training)
+
+    def with_join(self, join: Join) -> Self:
+        copy = self.of(self.architecture.model_copy(update={"joined": True}))
+        copy.load_state_dict(self.state_dict() | join.state_dict(prefix="join."))
+        return copy.train(self.training)
 
     @property
     def fine_stages(self) -> list[ASRE]:
@@ -83,10 +109,10 @@ class GaitASMS(nn.Module):
     def reach(self) -> int:
         """How many frames before and after its own a time step depends on."""
         spatial = 1 + len(self.fine_stages) + len(self.coarse_stages)
-        return spatial + sum(block.reach for block in self.blocks)
+        return spatial + self.stride * sum(block.reach for block in self.blocks)
 
     def forward(self, frames: Tensor) -> Tensor:
-        """`[B, T, 64, 44]` of 0 and 1 to `[B, 64, 8w]`."""
+        """`[B, T, 64, 44]` of 0 and 1 to `[B, parts, 8w]`."""
         return self.head(self.pool(self.temporal(self.spatial(frames))))
 
     def spatial(self, frames: Tensor) -> Tensor:
@@ -115,6 +141,7 @@ class GaitASMS(nn.Module):
         return (top * mean.pow(1 / self.gem_p)).transpose(1, 2)
 
     def head(self, pooled: Tensor) -> Tensor:
-        """`[B, 64, 8w]` to the same."""
+        """`[B, 64, 8w]` to the same, or with a join to `[B, 1, 8w]`."""
         embedding: Tensor = self.norm(torch.einsum("bpi,pio->bop", pooled, self.part_fc))
-        return embedding.transpose(1, 2)
+        embedding = embedding.transpose(1, 2)
+        return self.join.forward(embedding) if self.join else embedding

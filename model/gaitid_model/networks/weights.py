@@ -18,7 +18,7 @@ from gaitid_model.networks.kinds import Network, build
 VARIANT = "gaitid.architecture"
 
 
-def load_network(weights: bytes, *, literal_edges: bool = False) -> Network:
+def load_network(weights: bytes) -> Network:
     """The network that `weights` belong to, in fp32 and ready for inference."""
     try:
         tensors = safetensors.torch.load(weights)
@@ -26,7 +26,7 @@ def load_network(weights: bytes, *, literal_edges: bool = False) -> Network:
         if fields["name"] == "gaitasms":
             fields["width"] = len(tensors["stem.weight"])
         architecture: Architecture = TypeAdapter(Architecture).validate_python(fields)
-        network = build(architecture, literal_edges=literal_edges)
+        network = build(architecture)
         network.load_state_dict(tensors)
     except (SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise ExportError(f"These are not gaitid weights in safetensors form: {error}") from error

@@ -1,6 +1,7 @@
-"""Changes to a batch of clips `[B, T, 64, 44]`. All but erasing are the same in every frame."""
+"""Changes to a batch of clips `[B, T, 64, 44]`. All but holes and erasing hit each frame alike."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -25,6 +26,7 @@ def mean_frames(bits: Tensor) -> Tensor:
 def augment(x: Tensor, shares: Augmentation, *, grey: bool = False) -> Tensor:
     for share, change in (
         (shares.jitter, warp if grey else jitter),
+        (0 if grey else shares.camera, camera),
         (shares.coat, coat),
         (shares.bag, bag),
         (shares.mirror, mirror),
@@ -60,10 +62,25 @@ def jitter(x: Tensor) -> Tensor:
     return (warp(x) > 0.5 + _uniform(x, -0.3, 0.3)).float()
 
 
-def warp(x: Tensor) -> Tensor:
-    def within(size: float) -> Tensor:
-        return _uniform(x, -size, size)
+def camera(x: Tensor) -> Tensor:
+    """More than jitter: another lens and height, and a segmenter that blurs and leaves holes."""
+    within = partial(_within, x)
+    rows, columns = _coordinates(x)
+    down, across = (2 * rows + 1) / HEIGHT - 1, (2 * columns + 1) / WIDTH - 1
+    source_x = across * (1 + within(0.15) + within(0.08) * down) + within(0.06) * down
+    source_y = down + within(0.06) * (1 - down**2)
+    source_y = source_y + within(0.02) * (1 - down) + within(0.02) * (1 + down)
+    grid = torch.stack(torch.broadcast_tensors(source_x, source_y), dim=-1)[:, 0]
+    seen = functional.grid_sample(x, grid, align_corners=False)
+    seen = torch.lerp(seen, functional.avg_pool2d(seen, 3, 1, 1), 0.6) > 0.5 + within(0.3)
+    # Holes lie partly where they did in the other frames.
+    lasting, passing = (torch.randn(len(x), n, 16, 6, device=x.device) for n in (1, x.shape[1]))
+    doubt = functional.interpolate(0.7 * (lasting + passing), (HEIGHT, WIDTH), mode="bicubic")
+    return (seen & ((doubt < _uniform(x, 1.1, 2.2)) | (within(1) < 0))).float()
 
+
+def warp(x: Tensor) -> Tensor:
+    within = partial(_within, x)
     rows, columns = _coordinates(x)
     down, across = rows + 0.5 - HEIGHT / 2, columns + 0.5 - WIDTH / 2
     tilt = within(0.07)
@@ -107,6 +124,10 @@ def _widen(x: Tensor, pixels: int) -> Tensor:
 
 def _coordinates(x: Tensor) -> tuple[Tensor, Tensor]:
     return torch.arange(HEIGHT, device=x.device)[:, None], torch.arange(WIDTH, device=x.device)
+
+
+def _within(x: Tensor, size: float) -> Tensor:
+    return _uniform(x, -size, size)
 
 
 def _uniform(x: Tensor, low: float, high: float) -> Tensor:

@@ -16,6 +16,8 @@ from gaitid_model.networks.gaitasms import PARTS, GaitASMS
 
 def for_each_part(values: Tensor, parts: int = PARTS) -> Tensor:
     """`[N, bands]` to `[N, parts]`. Each row of the body is a part in both of ASRE's branches."""
+    if values.shape[1] == 1:
+        return values.expand(-1, parts)
     return values[:, None, :, None].expand(-1, 2, -1, parts // 2 // values.shape[1]).flatten(1)
 
 

@@ -33,6 +33,9 @@ class Learner:
         torch.backends.cudnn.benchmark = True
         self.network = place(network or build(recipe.network), processes.device).train()
         _freeze(self.network, recipe.optimiser.frozen)
+        if network and network.architecture.joined:
+            # Gradient descent overfits a fitted join.
+            _freeze(network, ["join"])
         self._clips = Clips(sequences, processes.device)
         subjects = min(recipe.batch.subjects, self._clips.subjects)
         self._recipe = recipe.changed({"batch.subjects": subjects})

@@ -43,6 +43,7 @@ class Augmentation(Section):
     pace: Share = 0.15
     short: Share = 0.1
     jitter: Share = 0.25
+    camera: Share = 0.0
     coat: Share = 0.15
     bag: Share = 0.05
     random_mask: Share = 0.1
@@ -88,6 +89,8 @@ class Running(Section):
     validation_steps: int = Field(10_000, ge=1)
     validation_sequences: int = Field(0, ge=0, le=5000)
     """For validation and the threshold; 0 takes up to 3,000 on a GPU and 300 on a CPU."""
+    join_windows: int = Field(4000, ge=0, le=20_000)
+    """At the end, a GaitASMS without a join gets one that is fitted to this many. 0 fits none."""
 
 
 class Recipe(Section):
@@ -105,7 +108,10 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _has_bands_only_if_it_can(self) -> Self:
         if self.batch.bands > 1 and not self.network.trains_in_bands:
-            raise ValueError("DCRM, like network.strips, needs batch.bands = 1")
+            advice = "; network.joined=false drops the join" if self.network.joined else ""
+            raise ValueError(
+                f"DCRM, like strips, a stride or a join, needs batch.bands = 1{advice}"
+            )
         return self
 
     def changed(self, *layers: Mapping[str, Any]) -> Self:
@@ -113,7 +119,7 @@ class Recipe(Section):
         fields, known = self.model_dump(), self.values()
         for layer in layers:
             # Steps that are asked for later win over minutes that were asked for earlier.
-            for key, value in _flatten({"minutes": 0, **layer} if "steps" in layer else layer):
+            for key, value in flatten({"minutes": 0, **layer} if "steps" in layer else layer):
                 if key == "network.name" and value != fields["network"]["name"]:
                     # Another kind of network has other fields.
                     other = self.model_copy(update={"network": _network(value)})
@@ -137,7 +143,11 @@ class Recipe(Section):
             raise TrainingError("; ".join(faults)) from None
 
     def values(self) -> dict[str, Any]:
-        return dict(_flatten(self.model_dump(mode="json")))
+        """Of the fields that its kind of network has."""
+        values = dict(flatten(self.model_dump(mode="json")))
+        if self.network.name == "dcrm":
+            del values["augmentation.camera"], values["running.join_windows"]
+        return values
 
     def to_toml(self) -> str:
         return "".join(f"{key} = {json.dumps(value)}\n" for key, value in self.values().items())
@@ -166,9 +176,9 @@ def _key(location: tuple[int | str, ...]) -> str:
     return ".".join(str(step) for step in location if step not in ("gaitasms", "dcrm"))
 
 
-def _flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in fields.items():
         if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
+            yield from flatten(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value

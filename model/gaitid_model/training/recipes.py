@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from gaitid_model.architecture import Architecture, DcrmArchitecture
 from gaitid_model.errors import TrainingError
-from gaitid_model.training.recipe import Augmentation, Batch, Loss, Optimiser, Recipe
+from gaitid_model.training.recipe import Augmentation, Batch, Loss, Optimiser, Recipe, Running
 
 USUAL = {"gaitasms": "gaitasms-base", "dcrm": "dcrm"}
 FINE_TUNING_STEPS = 2000
@@ -31,6 +31,7 @@ _CASIA_B = Recipe(
         drops=(70 / 80,),
         frozen=(),
     ),
+    running=Running(join_windows=0),
 )
 _OU_MVLP = _CASIA_B.changed(
     {

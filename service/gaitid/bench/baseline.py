@@ -13,6 +13,7 @@ from torch import Tensor
 
 from gaitid_model.arrays import HEIGHT, WIDTH, Floats, Frames
 from gaitid_model.figure import MIN_PIXELS
+from gaitid_model.networks.gaitasms import GaitASMS
 from gaitid_model.networks.weights import load_network
 from gaitid_model.session import CUDA_PROVIDER
 
@@ -42,10 +43,12 @@ def preprocess(pictures: Iterable[bytes]) -> Frames:
 
 
 class Network:
-    """With its edge mask, on a whole walk in one pass. Each form returns to the host."""
+    """With its edge mask and no join, on a whole walk in one pass. Forms return to the host."""
 
     def __init__(self, weights: bytes, device: torch.device) -> None:
-        self._network, self._device = load_network(weights, literal_edges=True).to(device), device
+        network = load_network(weights)
+        assert isinstance(network, GaitASMS)
+        self._network, self._device = network.unjoined(literal_edges=True).to(device), device
 
     def eager(self) -> Embed:
         return self._running(self._network, half=False)

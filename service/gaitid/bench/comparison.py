@@ -115,17 +115,21 @@ class _Run:
         found: list[Floats] = []
         self._service.worker.check_known_answer()
         ours = timed(lambda x: found.append(self._service.worker.embed(x).result()), self._frames)
+        eager, parts = self._network.eager(), list[Floats]()
+        theirs = timed(lambda x: parts.append(eager(x).numpy()), self._frames)
         people = self._plan.templates // TEMPLATES_A_SUBJECT + PROBES
-        self._population = Population.like(np.stack(found), people)
-        forms = {"eager": self._network.eager()}
+        self._population, self._their_population = (
+            Population.like(np.stack(some), people) for some in (found, parts)
+        )
+        forms = dict[str, baseline.Embed]()
         if self._device.type == "cuda":
             forms["compiled, fp16"] = self._network.compiled()
             forms["plain ONNX export"] = self._network.exported()
             # cuDNN plans its convolutions for each new length.
             for form, frames in product(forms.values(), self._frames):
                 form(frames)
-        theirs = {name: timed(form, self._frames) for name, form in forms.items()}
-        self._add("embed", "Embed a walk", ours, theirs.pop("eager"), theirs)
+        others = {name: timed(form, self._frames) for name, form in forms.items()}
+        self._add("embed", "Embed a walk", ours, theirs, others)
 
     def grow(self, templates: int) -> None:
         people = range(*(count // TEMPLATES_A_SUBJECT for count in (self._templates, templates)))
@@ -137,7 +141,7 @@ class _Run:
     def end_to_end(self, server: Server) -> None:
         """Ours includes HTTP, the key and the audit entry. The baseline is called in place."""
         ours = timed(server.identify, self._zips)
-        gallery, embed = self._baseline_gallery(), self._network.eager()
+        gallery, embed = self._in_memory(self._their_population), self._network.eager()
 
         def identify(upload: bytes) -> None:
             gallery.search(embed(baseline.preprocess(baseline.unzip(upload))))
@@ -147,22 +151,20 @@ class _Run:
 
     def search(self) -> None:
         """Each probe is new, so its candidates come from the database and not from the cache."""
-        probes = self._population.probes(self._templates // TEMPLATES_A_SUBJECT, PROBES)
+        people = self._templates // TEMPLATES_A_SUBJECT
+        probes = self._population.probes(people, PROBES)
         identify = partial(self._service.searcher.identify, DEFAULT_GALLERY, top_k=5)
         # In a thread of its own: FAISS keeps its caller to one core, and with it PyTorch.
         with ThreadPoolExecutor(1) as thread:
             asked = [Probe(self._frames[0], probe) for probe in probes]
             ours = thread.submit(timed, identify, asked).result()
         few = list(torch.from_numpy(probes[:BASELINE_PROBES]))
-        gallery = self._baseline_gallery()
+        like_ours = timed(self._in_memory(self._population).search_tuned, few)
+        few = list(torch.from_numpy(self._their_population.probes(people, BASELINE_PROBES)))
+        gallery = self._in_memory(self._their_population)
         theirs, tuned = timed(gallery.search, few), timed(gallery.search_tuned, few)
-        self._add(
-            "search",
-            f"Search {self._templates:,} templates",
-            ours,
-            theirs,
-            {"lengths stored": tuned},
-        )
+        others = {"lengths stored": tuned, "the same, on gaitid's embeddings": like_ours}
+        self._add("search", f"Search {self._templates:,} templates", ours, theirs, others)
 
     def load(self, server: Server) -> None:
         clients, seconds = min(2 * usable_cores(), 32), self._plan.load_seconds
@@ -176,8 +178,8 @@ class _Run:
                 f"{clients} clients; for one, {alone}"
             )
 
-    def _baseline_gallery(self) -> baseline.Gallery:
-        blocks = self._population.blocks(range(self._templates // TEMPLATES_A_SUBJECT))
+    def _in_memory(self, population: Population) -> baseline.Gallery:
+        blocks = population.blocks(range(self._templates // TEMPLATES_A_SUBJECT))
         return baseline.Gallery((embeddings for _, embeddings in blocks), self._device)
 
     def _add(

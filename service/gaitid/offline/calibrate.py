@@ -77,9 +77,10 @@ def describe_threshold(bundle: Bundle) -> str:
     )
     if strangers.sequences < searches_for(rate):
         text += f" They are too few to measure that rate, which takes {searches_for(rate)}."
-    if strangers.margin > 2 * calibration.LEAST_MARGIN:
+    margin = calibration.margin_for(strangers.subjects, strangers.sequences)
+    if margin > 2 * calibration.LEAST_MARGIN:
         text += (
-            f" For so small a sample it is tightened by {strangers.margin:.0%}, which leaves more "
+            f" For so small a sample it is tightened by {margin:.0%}, which leaves more "
             "people unknown; `gaitid calibrate` on more subjects that are new to it loosens it."
         )
     if bundle.graph_for("cpu") != "int8" and not bundle.manifest.takes_gei:

@@ -2,7 +2,6 @@
 
 import signal
 import threading
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,16 +16,14 @@ from gaitid.datasets.partition import FEWEST_TO_TRAIN_ON, Partition, trained_sub
 from gaitid.errors import SetupError
 from gaitid.offline.calibrate import describe_threshold
 from gaitid.offline.data import Data, present, report_skips, warn_of_known
+from gaitid.offline.plans import plan
 from gaitid.settings import DeviceChoice
 from gaitid.terminal import Terminal
 from gaitid_model.calibration import FEWEST_SUBJECTS
 from gaitid_model.labels import of_subjects, subjects_of
-from gaitid_model.networks.sources import NOT_STATED, Source, read_source
-from gaitid_model.networks.weights import load_network
-from gaitid_model.training import recipes
+from gaitid_model.networks.sources import NOT_STATED
 from gaitid_model.training.loop import Report
 from gaitid_model.training.processes import Processes
-from gaitid_model.training.recipe import Recipe
 from gaitid_model.training.run import Run, locate
 from gaitid_model.training.trainer import Job, Trainer
 
@@ -46,8 +43,7 @@ def train(
     device: DeviceChoice,
 ) -> bool:
     """Whether the run finished; if it was interrupted, it can be resumed."""
-    source = read_source(init) if init else None
-    recipe = _recipe(recipe_name, source, config, changes)
+    recipe, source, init_id = plan(run, recipe_name, init, config, changes)
     processes = Processes.from_environment(device)
     with ExitStack() as stack:
         terminal = stack.enter_context(Terminal(quiet=not processes.leads))
@@ -66,7 +62,7 @@ def train(
         trained, unseen = subjects_of(training), subjects_of(held_out)
         _check_split(trained, unseen, wanted=bool(partition.validation))
         terms = terms or (source.terms if source else NOT_STATED)
-        job = Job(run, recipe, training, held_out, data.name, terms, source)
+        job = Job(run, recipe, training, held_out, data.name, terms, source, init_id)
         terminal.say(
             f"Training on {len(training):,} sequences of {len(trained):,} subjects, on "
             f"{processes.count} × {processes.device.type}; {len(unseen):,} subjects "
@@ -93,30 +89,6 @@ def train(
     )
     print(f"Wrote {bundle.manifest.model_id} to {run.bundle}. {advice}")
     return True
-
-
-def _recipe(
-    name: str | None, init: Source | None, config: Path | None, changes: Mapping[str, Any]
-) -> Recipe:
-    network = load_network(init.weights).architecture if init else None
-    recipe = recipes.named(name or recipes.USUAL[network.name if network else "gaitasms"])
-    if network and network.name != recipe.network.name:
-        raise SetupError(
-            f"The recipe {name} is for {recipe.network.name}, and the model of --init is "
-            f"{network.name}. Leave out --recipe."
-        )
-    if network:
-        recipe = recipes.for_fine_tuning(recipe, network)
-    try:
-        from_file = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
-    except ValueError as error:
-        raise SetupError(f"{config} is not TOML in UTF-8: {error}") from error
-    recipe = recipe.changed(from_file, changes)
-    if network and recipe.network != network:
-        raise SetupError(
-            "With --init the network is that model's, so leave out the `network` fields."
-        )
-    return recipe
 
 
 def _partition(

@@ -78,7 +78,7 @@ def test_random_erasing_differs_from_frame_to_frame():
     assert (areas > 0).sum() == pytest.approx(100, abs=25) and len(areas.unique()) > 50
 
 
-@pytest.mark.parametrize("change", ["mirror", "jitter", "coat", "bag"])
+@pytest.mark.parametrize("change", ["mirror", "jitter", "camera", "coat", "bag"])
 def test_a_change_leaves_a_mask_of_much_the_same_person(change):
     torch.manual_seed(0)
     x = torch.tensor(walks.normalised(frames=4)).float().expand(16, -1, -1, -1)

@@ -91,6 +91,7 @@ def test_later_steps_win_over_earlier_minutes():
         ({"batch.bands": 3}, "must divide 32"),
         ({"loss.margin": float("nan")}, "loss.margin"),
         ({"network.strips": True}, "needs batch.bands = 1"),
+        ({"network": {"stride": 2, "plain_temporal": True}}, "a stride of 2 needs MSTA"),
     ],
 )
 def test_a_wrong_field_is_named(changes, message):

@@ -42,6 +42,8 @@ def test_a_checkpoint_of_format_1_resumes_along_its_recorded_curve(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     recorded, recipe = runs.curve(tmp_path), tomllib.loads(Run(tmp_path).recipe.read_text())
     assert "for 3 steps" in read_source(tmp_path).origin
+    with pytest.raises(TrainingError, match=r"augmentation\.camera was 0\.0"):
+        runs.trainer(tmp_path, recipe | {"augmentation.camera": 0.5})
     assert runs.trainer(tmp_path, recipe).train()
     # Another processor rounds differently, and training amplifies that.
     np.testing.assert_allclose(runs.curve(tmp_path), recorded, rtol=2e-2)

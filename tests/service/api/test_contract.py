@@ -10,6 +10,7 @@ from benchmarks.forms import encode, pngs
 from benchmarks.harness import as_npy
 from gaitid.api import models
 from gaitid.bench.inputs import as_zip
+from gaitid.demo import STRANGER
 from tests import walks
 from tests.walks import upload
 
@@ -37,7 +38,7 @@ def test_an_enrolled_walker_matches_and_a_stranger_is_unknown(server, gallery, s
     assert best["template_id"] == first.json()["template_id"]
     assert best["distance"] < answer["threshold"] < second["distance"]
 
-    stranger = server.identify(upload(4), gallery=gallery, top_k=1)
+    stranger = server.identify(upload(STRANGER), gallery=gallery, top_k=1)
     assert (stranger["decision"], stranger["subject_id"]) == ("unknown", None)
     assert len(stranger["candidates"]) == 1
 

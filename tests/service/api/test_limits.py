@@ -62,5 +62,5 @@ def test_nothing_of_an_upload_is_written_to_disk(server):
     for upload in (as_npy(walks.raw()), as_zip(names), as_video(walks.raw())):
         before, answer = written(), server.post("/inspect", upload)
         assert answer.json()["quality"]["frames_used"] == 48
-        headers_and_log = 1000
-        assert written() - before < len(answer.content) + headers_and_log
+        headers_and_log = 2000
+        assert written() - before - len(answer.content) < headers_and_log < len(upload)

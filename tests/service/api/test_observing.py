@@ -6,6 +6,7 @@ from itertools import takewhile
 
 import pytest
 
+from gaitid.demo import STRANGER
 from tests.served import as_export, ok, send, subject_lines, walk
 
 STAGES = ["key", "upload", "decode", "embed", "search", "write", "audit"]
@@ -42,7 +43,7 @@ def test_stages_decisions_and_requests_are_counted(api, client):
 
     before = counts()
     ok(send(client, "/enroll", walk(), subject_id="one"))
-    assert ok(send(client, "/identify", walk(4)))["decision"] == "unknown"
+    assert ok(send(client, "/identify", walk(STRANGER)))["decision"] == "unknown"
     added = {name: count - before[name] for name, count in counts().items()}
     assert added.pop("key") >= 2
     once = dict.fromkeys(["embed", "write", "audit", "unknown", "201"], 1)

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from gaitid.demo import STRANGER
 from tests.served import as_export, assert_problem, ok, pages, send, subject_lines, walk
 
 ODD_IDS = [
@@ -222,7 +223,11 @@ def test_a_walk_under_the_wrong_id_is_stored_with_both_warnings(api, client, gal
 @pytest.mark.parametrize("api", ["sqlite"], indirect=True)
 @pytest.mark.parametrize(
     ("subject_id", "walker", "warnings"),
-    [("new", 2, ["matches_other_subject"]), ("two", 4, ["unlike_own_subject"]), ("two", 2, [])],
+    [
+        ("new", 2, ["matches_other_subject"]),
+        ("two", STRANGER, ["unlike_own_subject"]),
+        ("two", 2, []),
+    ],
 )
 def test_each_warning_has_its_own_cause(client, subject_id, walker, warnings):
     answer = ok(send(client, "/enroll", walk(walker, 1), subject_id=subject_id))

@@ -7,6 +7,7 @@ import torch
 from gaitid.bench import baseline, inputs
 from gaitid_model.bundle import WEIGHTS
 from gaitid_model.distance import distances, relative_error
+from gaitid_model.networks.weights import load_network
 from gaitid_model.session import Session
 from tests import walks
 
@@ -27,12 +28,15 @@ def test_recorded_walks_keep_their_order_and_are_of_the_benchmarks_lengths(casia
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("form", ["eager", "exported"])
-def test_its_embedding_of_one_window_is_the_services(small, form):
+def test_its_parts_of_one_window_join_to_the_services_embedding(small, form):
     embed, window = getattr(baseline.Network(small.files[WEIGHTS], CPU), form)(), walks.normalised()
-    assert relative_error(embed(window).numpy(), Session(small, "cpu", 1)(window[None])[0]) < 1e-4
+    join = load_network(small.files[WEIGHTS]).join.requires_grad_(False)
+    joined = join(embed(window)[None])[0].numpy()
+    assert relative_error(joined, Session(small, "cpu", 1)(window[None])[0]) < 1e-4
 
 
-def test_its_search_gives_the_exact_order(embeddings):
+def test_its_search_gives_the_exact_order():
+    embeddings = np.random.default_rng(0).standard_normal((300, 8, 16), np.float32)
     probe, templates = embeddings[0], embeddings[1:]
     gallery = baseline.Gallery(np.array_split(templates, 4), CPU)
     expected = distances(probe, templates).argsort()[:5].tolist()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from benchmarks.harness import as_npy
 from gaitid.bench.inputs import as_zip
+from gaitid.demo import STRANGER
 from gaitid.ingest.quality import Caution
 from gaitid_model.figure import Dropped
 from scripts.browser import drop
@@ -31,7 +32,7 @@ def greys(frame):
 
 def test_a_walker_is_enrolled_identified_and_deleted(console, server, gallery, tmp_path):
     page = console.page
-    files = {"first.zip": as_zip(pngs(raw(1))), "stranger.npy": walk(4)}
+    files = {"first.zip": as_zip(pngs(raw(1))), "stranger.npy": walk(STRANGER)}
     first, stranger = write(tmp_path, files)
     second = write(tmp_path / "second", pngs(raw(1, take=1)))
     console.enter("subjects")

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from gaitid.gallery import store
+from gaitid_model.bundle import Bundle
 from gaitid_model.distance import distances
-from tests.galleries import FRAMES, add, found, opened, search
+from tests.galleries import FRAMES, add, found, opened, points, search
 
 
 def test_results_equal_an_exhaustive_exact_search(service, embeddings, monkeypatch):
@@ -22,14 +23,16 @@ def test_results_equal_an_exhaustive_exact_search(service, embeddings, monkeypat
         assert ranked == [*expected.values()][:5]
 
 
-def test_the_exact_distance_overrules_the_flat_one(service, embeddings):
+def test_the_exact_distance_of_parts_overrules_the_flat_one(tmp_path):
+    embeddings = points(Bundle.load("dcrm"), 2)
     probe, one_part = embeddings[0], embeddings[0].copy()
     one_part[0] = embeddings[1, 0]
-    everywhere = probe + 0.05 * (embeddings[1] - probe)
+    everywhere = probe + 0.12 * (embeddings[1] - probe)
     assert np.linalg.norm(everywhere - probe) < np.linalg.norm(one_part - probe)
-    add(service, "flat", everywhere)
-    add(service, "exact", one_part)
-    assert search(service, probe, 1).match.subject.subject_id == "exact"
+    with opened(tmp_path, model="dcrm") as service:
+        add(service, "flat", everywhere)
+        add(service, "exact", one_part)
+        assert found(service, probe, 1) == ["exact"]
 
 
 def test_one_subjects_many_templates_do_not_crowd_out_the_others(service, embeddings):

@@ -42,7 +42,7 @@ def test_a_full_queue_refuses_but_an_empty_one_takes_any_length(small):
         with pytest.raises(Unavailable) as refusal:
             worker.embed(walks.normalised(frames=48))
         assert refusal.value.code == "overloaded"
-        assert long.result().shape == worker.embed(walks.normalised()).result().shape == (64, 128)
+        assert long.result().shape == worker.embed(walks.normalised()).result().shape == (1, 256)
 
 
 @pytest.mark.parametrize(("graph", "factor"), [("cpu", 1.01), ("int8", 1.15)])

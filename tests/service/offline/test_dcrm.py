@@ -8,8 +8,6 @@ from gaitid.bench.served import running
 from gaitid.errors import SetupError
 from gaitid.offline import crossvalidate
 from gaitid.offline.data import Data
-from gaitid.offline.train import _recipe
-from gaitid_model.networks.sources import read_source
 from gaitid_model.training.folds import VARIANTS
 from tests import runs, walks
 from tests.commands import gaitid, write
@@ -38,12 +36,6 @@ def test_a_run_on_frames_of_88_by_128_learns_and_is_served(tmp_path):
         for walker in range(100, 104):
             answer = server.identify(walks.upload(walker))
             assert answer["subject_id"] == str(walker) and answer["model"].startswith("dcrm-")
-
-
-def test_fine_tuning_takes_the_recipe_of_the_models_kind():
-    assert _recipe(None, read_source("dcrm"), None, {}).batch.frames == 96
-    with pytest.raises(SetupError, match="Leave out --recipe"):
-        _recipe("dcrm", read_source("small"), None, {})
 
 
 def test_the_ablation_scores_every_variant_and_reuses_finished_folds(

@@ -1,7 +1,7 @@
 """What each release stored opens whole. The folders beside this file were written by the service.
 
 Each holds walker 1 (named), walker 2, and in the gallery `annex` walker 3 under walker 1's id.
-From revision 0003 and format 2 on, walker 2 has a GEI as well.
+From revision 0003 and format 2 on, walker 2 has a GEI as well. `FIRST_SMALL` enrolled them all.
 """
 
 import shutil
@@ -19,13 +19,17 @@ from gaitid.bench.served import running
 from gaitid.gallery.importing import Import
 from gaitid.gallery.search import Probe
 from gaitid.storage.database import Database, locate
+from gaitid_model.calibration import Sample, calibrate
+from gaitid_model.distance import relative_error
+from gaitid_model.export import export
 from gaitid_model.session import Session
 from tests import walks
-from tests.galleries import CALLER
+from tests.galleries import CALLER, opened
 from tests.walks import upload
 
 HERE = Path(__file__).parent
 NAMED = {"name": "Wanderer Ünö 一", "metadata": {"site": "north", "floors": [1, 2]}}
+FIRST_SMALL = "gaitasms-00ed1de20664"
 
 
 def migrations(connection=None):
@@ -66,13 +70,12 @@ def templates_in(file):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 @pytest.mark.parametrize("revision", REVISIONS)
-def test_a_data_folder_of_every_revision_opens_whole(revision, kind, tmp_path, request):
+def test_a_data_folder_of_every_revision_opens_whole(revision, kind, tmp_path, request, small):
     file = shutil.copytree(HERE / f"revision-{revision}", tmp_path / "data") / "gaitid.db"
     stored, url = templates_in(file), ""
     if kind == "postgres":
         copy_to_postgres(file, url := request.getfixturevalue("postgres"), revision)
-    # The stored embeddings are fp32's, so only that finds them at a distance of 0.
-    with running(tmp_path, model="small", database_url=url, cpu_precision="fp32") as server:
+    with running(tmp_path, model="small", database_url=url) as server:
         listed = []
         for gallery, subject_id, walker in (
             ("default", "walker-1", 1),
@@ -85,6 +88,9 @@ def test_a_data_folder_of_every_revision_opens_whole(revision, kind, tmp_path, r
             page = server.client.get(f"/subjects/{subject_id}/templates?gallery={gallery}").json()
             listed += [template["template_id"].replace("-", "") for template in page["templates"]]
         assert sorted(listed) == stored
+        models = {m["model"]: m["templates"] for m in server.client.get("/models").json()["models"]}
+        walks_stored = 4 if revision == "0001" else 3
+        assert models == dict.fromkeys([FIRST_SMALL, small.manifest.model_id], walks_stored)
         [named] = server.client.get("/subjects", params={"search": "üNÖ"}).json()["subjects"]
         assert NAMED.items() <= named.items()
 
@@ -104,10 +110,31 @@ def test_a_migration_keeps_ids_from_being_used_twice(first_revision):
 def test_an_export_of_every_format_is_imported_whole(version, geis, service, small):
     with (HERE / f"export-{version}.jsonl").open("rb") as file:
         done = Import(service.ledger, service.store, "g", file).run(CALLER)
-    assert (done.subjects, done.added, done.to_embed, done.unusable) == (2, 2 + geis, 0, geis)
+    assert (done.subjects, done.added, done.to_embed, done.unusable) == (2, 2 + geis, 2, geis)
     frames = walks.normalised(1)
-    probe = Probe(frames, Session(small, "cpu", 1)(frames[None])[0])
+    probe = Probe(frames, Session(small, "int8", 1)(frames[None])[0])
     hit = service.searcher.identify("g", probe, 1).match
     assert hit.subject == ("walker-1", *NAMED.values()) and hit.distance < 0.01
     [kept] = service.store.frames(service.store.templates_of("g", "walker-1").digests).values()
     np.testing.assert_array_equal(kept, frames)
+
+
+def test_the_model_that_enrolled_them_reads_the_stored_embeddings(shared, tmp_path):
+    weights = (shared / "weights/gaitasms-small.safetensors").read_bytes()
+    first, _ = export(weights, origin="", terms="")
+    points = np.random.default_rng(0).standard_normal((12, 64, 128), np.float32)
+    samples = [Sample(str(n % 4), x, x) for n, x in enumerate(points)]
+    first = calibrate(first, for_threshold=samples, for_projection=samples, description="")
+    first.save(tmp_path / "first")
+    assert first.manifest.model_id == FIRST_SMALL
+    expected = Session(first, "cpu", 1)(walks.normalised(1)[None])[0]
+    data = shutil.copytree(HERE / "revision-0001", tmp_path / "data")
+    with opened(data, model=str(tmp_path / "first")) as service:
+        for version in (1, 2):
+            with (HERE / f"export-{version}.jsonl").open("rb") as file:
+                done = Import(service.ledger, service.store, f"g{version}", file).run(CALLER)
+            assert done.to_embed == 0
+        for gallery in ("default", "g1", "g2"):
+            rows = service.store.templates_of(gallery, "walker-1").digests
+            stored = service.store.embeddings(list(rows)).values()
+            assert min(relative_error(embedding, expected) for embedding in stored) < 1e-3

@@ -32,7 +32,7 @@ def stored_pieces(path, subject_id):
     with closing(sqlite3.connect(path)) as connection:
         values = [value for row in connection.execute(query, [subject_id]) for value in row]
     return [
-        value[start : start + 24] for value in values for start in range(8, len(value) - 23, 200)
+        value[start : start + 24] for value in values for start in range(8, len(value) - 23, 50)
     ]
 
 
