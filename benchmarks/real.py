@@ -28,7 +28,8 @@ def real_walks(data: Path) -> list[list[Entry]]:
 
 
 def real_embeddings(data: Path, bundle: Bundle, cache: Path) -> Floats:
-    """Of the `real_walks`. `cache` is an `.npy` file that keeps them."""
+    """Of the `real_walks`. They are kept beside `cache`, under its name and the model's."""
+    cache = cache.with_name(f"{cache.stem}-{bundle.manifest.model_id}.npy")
     if not cache.exists():
         with closing(Worker(bundle, "auto")) as worker:
             rows = [[worker.embed(e.read().frames).result() for e in r] for r in real_walks(data)]

@@ -28,7 +28,7 @@ def bench(
     ] = None,
     quick: Annotated[bool, Option("--quick", help="Time 9 walks, not 41.")] = False,
     templates: Annotated[
-        int, Option(min=100, help="For the search. Each takes 40 KB of disk and 64 KB of memory.")
+        int, Option(min=100, help="For the search. Each takes the baseline 64 KB of memory.")
     ] = 100_000,
     json: Annotated[Path | None, Option(dir_okay=False, help="A file for the figures.")] = None,
     chart: Annotated[Path | None, Option(dir_okay=False, help="An .svg or .png file.")] = None,
