@@ -7,7 +7,6 @@ from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from torch.linalg import LinAlgError
 
 from gaitid_model import calibration, precision
 from gaitid_model.bundle import INT8, TOLERANCE, WEIGHTS, Bundle
@@ -174,7 +173,8 @@ class Trainer:
         try:
             network = network.with_join(joining.fit_join(np.stack(list(tracked)), subjects))
             return self._export(save_network(network), origin, JOIN_ERROR_SHARE)
-        except (ExportError, LinAlgError) as error:
+        except (ExportError, RuntimeError) as error:
+            # PyTorch's are of the second kind: a fit that does not converge, or a full GPU.
             self._observer.say(f"The bundle gets no join, which failed: {error}")
             return None
 
