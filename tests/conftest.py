@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import uuid
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,12 @@ from gaitid_model.bundle import Bundle
 from tests.galleries import opened, points
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_collection_modifyitems(items):
+    """Long files first, so that parallel workers end together. Installing is the longest."""
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: (item.path.name != "test_install.py", -sizes[item.path]))
 
 
 def require(present, what):
